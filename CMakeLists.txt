@@ -1,0 +1,28 @@
+cmake_minimum_required(VERSION 3.24)
+project(splatkiln VERSION 0.1.0 LANGUAGES C CXX)
+
+option(SPLATKILN_TESTS "Build the tests and benchmarks" ON)
+option(SPLATKILN_WERROR "Treat compiler warnings as errors" OFF)
+option(SPLATKILN_CUDA "Build the CUDA backend where the CUDA Toolkit is installed" ON)
+
+include(cmake/compiler.cmake)
+include(cmake/targets.cmake)
+
+find_package(Threads REQUIRED)
+find_package(absl REQUIRED)
+find_package(nlohmann_json REQUIRED)
+find_package(spdlog REQUIRED)
+find_package(TBB REQUIRED)
+
+foreach(folder common core/math core/model core/scene core/train core/cpu core/results cuda proto
+               server worker client)
+  add_subdirectory(${folder})
+endforeach()
+
+if(SPLATKILN_TESTS)
+  enable_testing()
+  find_package(GTest REQUIRED)
+  include(GoogleTest)
+  add_subdirectory(tests)
+  add_subdirectory(bench)
+endif()

@@ -1,0 +1,48 @@
+// A capture ready for training: decoded photos behind pinhole cameras, in the capture's own frame.
+#pragma once
+
+#include <cstdint>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "core/math/camera.h"
+#include "core/math/vec.h"
+
+namespace splatkiln {
+
+// Eight-bit pixels, row by row, without padding.
+struct Photo {
+  int width = 0;
+  int height = 0;
+  std::vector<uint8_t> rgb;     // Three bytes a pixel, not multiplied by alpha.
+  std::vector<uint8_t> alpha;   // Below 255 the background shows through. Empty: opaque.
+  std::vector<uint8_t> weight;  // The pixel's share in the loss; 0 ignores it. Empty: all 255.
+};
+
+struct View {
+  std::string name;
+  Camera camera{};  // Of the photo's size.
+  Photo photo;
+};
+
+struct SeedPoint {
+  Vec3d position;
+  Vec3<uint8_t> color;
+};
+
+struct Box {
+  Vec3d min, max;
+};
+
+struct Scene {
+  std::vector<View> train;  // Never empty.
+  std::vector<View> test;   // Held out: these never steer training.
+  std::vector<SeedPoint> points;
+  // Where the subject is known to lie in a capture without points, as in a Blender scene.
+  std::optional<Box> subject_bounds;
+  Vec3f background{};  // What the capture's convention puts behind transparent pixels.
+  std::vector<std::string> warnings;
+};
+
+}  // namespace splatkiln

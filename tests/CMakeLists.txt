@@ -1,0 +1,1 @@
+splatkiln_add_subfolders()
