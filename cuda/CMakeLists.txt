@@ -1,0 +1,1 @@
+splatkiln_library(cuda SOURCES without_cuda.cc PUBLIC splatkiln_train)

@@ -9,6 +9,8 @@ template <typename T>
 struct Quat {
   T w, x, y, z;
 
+  GS_HOST_DEVICE T& operator[](int i) { return i == 0 ? w : i == 1 ? x : i == 2 ? y : z; }
+  GS_HOST_DEVICE T operator[](int i) const { return i == 0 ? w : i == 1 ? x : i == 2 ? y : z; }
   GS_HOST_DEVICE Quat operator*(T s) const { return {w * s, x * s, y * s, z * s}; }
   // The rotation that applies `b` first, then this one.
   GS_HOST_DEVICE Quat operator*(Quat b) const {

@@ -1,0 +1,7 @@
+find_package(nanoflann REQUIRED)
+
+splatkiln_library(train
+  SOURCES presets.cc recipe.cc schedule.cc seed_model.cc session_renderer.cc trainer.cc
+          training_frame.cc
+  PUBLIC splatkiln_common splatkiln_math
+  PRIVATE nanoflann::nanoflann TBB::tbb)

@@ -2,7 +2,6 @@
 
 #include <cstddef>
 #include <cstdint>
-#include <functional>
 #include <memory>
 #include <string>
 #include <vector>
@@ -14,6 +13,8 @@
 #include "core/train/checkpoint.h"
 #include "core/train/recipe.h"
 #include "core/train/renderer.h"
+#include "core/train/schedule.h"
+#include "core/train/session_renderer.h"
 
 namespace splatkiln {
 
@@ -44,16 +45,31 @@ class Trainer {
                                                          const Recipe& recipe,
                                                          const Checkpoint& checkpoint);
 
-  bool done() const;
+  bool done() const { return step_ >= recipe_.iterations; }
   // Runs a fraction of a second's worth of steps: at least one, and none past step `pause_at`.
   absl::StatusOr<Progress> Advance(int pause_at = INT32_MAX);
 
   absl::StatusOr<Model> ExportModel();  // In the capture's frame.
   absl::StatusOr<Checkpoint> SaveCheckpoint();
   // Draws the model as it stands, without copying it. Valid as long as the trainer.
-  Renderer& renderer();
+  Renderer& renderer() { return renderer_; }
   // What the user should know of the run, such as that memory capped the Gaussians.
   std::vector<std::string> Warnings() const;
+
+ private:
+  Trainer(std::unique_ptr<Session> session, const Scene& scene, const Recipe& recipe,
+          const TrainingFrame& frame, int step);
+
+  Session& session() const { return renderer_.session(); }
+  absl::Status Refine();
+
+  Recipe recipe_;
+  Schedule schedule_;
+  SessionRenderer renderer_;
+  int step_;
+  int steps_per_advance_ = 4;
+  double seconds_ = 0;
+  bool capped_by_memory_ = false;
 };
 
 }  // namespace splatkiln

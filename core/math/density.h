@@ -1,0 +1,201 @@
+// Density control: which Gaussians go, which become two, and what those two are.
+//
+// A backend refines in three passes. Judge each Gaussian. Let the candidates of highest priority
+// grow, as many as RefineRule::target leaves room for. Then Refine each one that results, and
+// store them in the order of MortonKey. Higher SH is copied, and only Role::kKept keeps its
+// moments.
+#pragma once
+
+#include <cstdint>
+
+#include "core/math/adam.h"
+#include "core/math/projection.h"
+#include "core/math/random.h"
+
+namespace splatkiln {
+
+// Gathered for each Gaussian between refinements.
+struct Statistics {
+  float score;
+  float views;
+  float peak_weight;  // The most pixels that it accounted for in one view.
+  float peak_radius;  // In pixels.
+};
+
+enum class Growth {
+  // The paper's: by the mean's gradient, over a threshold. Small ones clone and large ones split.
+  kByGradient,
+  // By the image error under the Gaussian, up to a budget. Each splits along its longest axis.
+  kByError,
+};
+
+struct ScoreRule {
+  Growth growth;
+  float pixel_area;  // Of a rendered pixel, in the photo's pixels.
+  float size_power, error_share;
+};
+
+// Call this for each Gaussian that the step's optimiser visits and whose Footprint is not empty.
+GS_HOST_DEVICE void Observe(const ScoreRule& rule, const Pinhole<float>& camera,
+                            const Splat<float>& splat, const SplatGradient<float>& gradient,
+                            Statistics& statistics) {
+  if (rule.growth == Growth::kByGradient) {
+    const Vec2<float> d_mean = MeanGradient(splat, gradient);
+    statistics.score += std::sqrt(Square(d_mean.x * float(camera.width)) +
+                                  Square(d_mean.y * float(camera.height))) /
+                        2;
+  } else {
+    const float pixels = float(camera.width) * float(camera.height);
+    const float amount = std::pow(gradient.q_magnitude + 1e-30F, 1 - rule.error_share) *
+                         std::pow(gradient.error / pixels + 1e-30F, rule.error_share);
+    statistics.score += amount * std::pow(splat.determinant, -rule.size_power / 4);
+  }
+  statistics.views += 1;
+  statistics.peak_weight = Max(statistics.peak_weight, gradient.weight * rule.pixel_area);
+  statistics.peak_radius = Max(statistics.peak_radius, splat.Radius());
+}
+
+// The defaults change nothing, and so only restore the Morton order.
+struct RefineRule {
+  static constexpr float kNoLimit = 1e30F;
+
+  Growth growth = Growth::kByGradient;
+  int64_t target = 0;  // Growth stops at this many Gaussians.
+  Random random{0};
+
+  float min_opacity = 0;
+  float min_weight = 0;
+  float max_scale = kNoLimit;
+  float max_radius = kNoLimit;
+
+  // Growth::kByGradient
+  float gradient_threshold = kNoLimit;
+  float largest_clone = 0;
+  bool clone = true, split = true, shift_clones = false;
+
+  // Growth::kByError
+  float views_power = 0, temperature = 0;
+  float split_offset = 0, split_length = 0, split_width = 0, split_opacity = 0;
+
+  // Applied to every Gaussian, last. A ceiling below 1 also clears the opacity's moments.
+  float opacity_ceiling = 1;
+  float opacity_fade = 0;
+  float scale_fade = 0;
+};
+
+struct Verdict {
+  bool keep;
+  float priority;  // Above zero for a candidate to grow.
+};
+
+// What a Gaussian in the refined set is to the one that it came from.
+enum class Role : uint8_t { kKept, kClone, kFirstHalf, kSecondHalf };
+
+inline constexpr float kSplitShrink = 1.6F;
+
+GS_HOST_DEVICE bool Clones(const RefineRule& rule, const Gaussian<float>& gaussian) {
+  return rule.growth == Growth::kByGradient &&
+         std::exp(MaxComponent(gaussian.log_scale)) <= rule.largest_clone;
+}
+
+GS_HOST_DEVICE Verdict Judge(const RefineRule& rule, uint32_t index,
+                             const Gaussian<float>& gaussian, const Statistics& statistics) {
+  float scale = std::exp(MaxComponent(gaussian.log_scale));
+  float priority = 0;
+  if (rule.growth == Growth::kByGradient) {
+    const float gradient = statistics.score / Max(statistics.views, 1.F);
+    const bool clones = Clones(rule, gaussian);
+    if (gradient >= rule.gradient_threshold && (clones ? rule.clone : rule.split)) {
+      priority = gradient;
+      if (!clones) scale /= kSplitShrink;  // The paper prunes after it splits.
+    }
+  } else if (statistics.views > 0) {
+    // Dividing by an exponential variate makes the top priorities a weighted sample.
+    const float variate = -std::log(rule.random.Fork(index).Uniform());
+    priority = statistics.score * std::pow(statistics.views, -rule.views_power) *
+               std::pow(variate, -rule.temperature);
+  }
+  // Written so that a NaN in any parameter fails it.
+  const float probe = Dot(gaussian.position, gaussian.log_scale) + Dot(gaussian.dc, gaussian.dc) +
+                      Dot(gaussian.rotation, gaussian.rotation);
+  const bool keep = std::abs(probe) < RefineRule::kNoLimit &&
+                    Sigmoid(gaussian.opacity_logit) >= rule.min_opacity &&
+                    statistics.peak_weight >= rule.min_weight && scale <= rule.max_scale &&
+                    statistics.peak_radius <= rule.max_radius;
+  return {keep, keep && priority > 0 ? priority : 0};
+}
+
+// The role of each of the two Gaussians (`which` is 0 or 1) that a growing one becomes.
+GS_HOST_DEVICE Role GrownRole(const RefineRule& rule, const Gaussian<float>& parent, int which) {
+  if (Clones(rule, parent)) return which == 0 ? Role::kKept : Role::kClone;
+  return which == 0 ? Role::kFirstHalf : Role::kSecondHalf;
+}
+
+GS_HOST_DEVICE Gaussian<float> SplitAtRandom(Gaussian<float> gaussian, Random random) {
+  gaussian.position +=
+      RotationMatrix(gaussian.rotation) * (Exp(gaussian.log_scale) * random.Normal3());
+  const float shrink = std::log(kSplitShrink);
+  gaussian.log_scale = gaussian.log_scale - Vec3f{shrink, shrink, shrink};
+  return gaussian;
+}
+
+GS_HOST_DEVICE Gaussian<float> SplitLongAxis(const RefineRule& rule, Gaussian<float> gaussian,
+                                             float side) {
+  const Vec3f log_scale = gaussian.log_scale;
+  const float longest = MaxComponent(log_scale);
+  const int axis = log_scale.x == longest ? 0 : log_scale.y == longest ? 1 : 2;
+  Vec3f offset{};
+  GS_UNROLL
+  for (int i = 0; i < 3; ++i) {
+    offset[i] = i == axis ? side * rule.split_offset * std::exp(longest) : 0;
+    gaussian.log_scale[i] += std::log(i == axis ? rule.split_length : rule.split_width);
+  }
+  gaussian.position += RotationMatrix(gaussian.rotation) * offset;
+  gaussian.opacity_logit = Logit(Min(Sigmoid(gaussian.opacity_logit) * rule.split_opacity, 0.99F));
+  return gaussian;
+}
+
+// Turns a copy of Gaussian `index` and of its moments into the one that has `role`.
+GS_HOST_DEVICE void Refine(const RefineRule& rule, uint32_t index, Role role,
+                           Gaussian<float>& gaussian, Moments& moments) {
+  if (role == Role::kClone && rule.shift_clones) {
+    const Vec3f downhill = -moments.first.position;
+    gaussian.position +=
+        downhill * (std::exp(MaxComponent(gaussian.log_scale)) / (Length(downhill) + kAdamEpsilon));
+  }
+  if (role == Role::kFirstHalf || role == Role::kSecondHalf) {
+    gaussian = rule.growth == Growth::kByGradient
+                   ? SplitAtRandom(gaussian, rule.random.Fork(index).Fork(uint64_t(role)))
+                   : SplitLongAxis(rule, gaussian, role == Role::kFirstHalf ? 1.F : -1.F);
+  }
+  if (role != Role::kKept) moments = {};
+  if (rule.opacity_fade > 0) {
+    gaussian.opacity_logit = Logit(Max(Sigmoid(gaussian.opacity_logit) - rule.opacity_fade, 1e-3F));
+  }
+  gaussian.log_scale = gaussian.log_scale - Vec3f{1, 1, 1} * rule.scale_fade;
+  if (rule.opacity_ceiling < 1) {
+    gaussian.opacity_logit = Min(gaussian.opacity_logit, Logit(rule.opacity_ceiling));
+    moments.first.opacity_logit = moments.second.opacity_logit = 0;
+  }
+}
+
+inline constexpr int kMortonBits = 48;
+
+// Interleaves the coordinates, each squeezed from all of space into 16 bits, so that Gaussians
+// close in space are close in memory. A grown pair takes its parent's key.
+GS_HOST_DEVICE uint64_t MortonKey(Vec3f position) {
+  uint64_t key = 0;
+  GS_UNROLL
+  for (int axis = 0; axis < 3; ++axis) {
+    const float squeezed = position[axis] / (1 + std::abs(position[axis]));
+    auto bits = uint64_t((squeezed + 1) * 32767.F);
+    bits = (bits | bits << 16) & 0x0000ff0000ff;
+    bits = (bits | bits << 8) & 0x00f00f00f00f;
+    bits = (bits | bits << 4) & 0x0c30c30c30c3;
+    bits = (bits | bits << 2) & 0x249249249249;
+    key |= bits << axis;
+  }
+  return key;
+}
+
+}  // namespace splatkiln

@@ -1,0 +1,40 @@
+#pragma once
+
+#include <cstdint>
+#include <vector>
+
+#include "core/math/density.h"
+#include "core/scene/scene.h"
+#include "core/train/backend.h"
+#include "core/train/recipe.h"
+#include "core/train/training_frame.h"
+
+namespace splatkiln {
+
+// What a recipe does at each step. Steps count from 1, and any of them can be asked for first, so
+// a resumed run continues exactly.
+class Schedule {
+ public:
+  Schedule(const Recipe& recipe, const Scene& scene, const TrainingFrame& frame);
+
+  Step StepAt(int step);
+  // Whether density control follows `step`.
+  bool RefinesAfter(int step) const;
+  RefineRule RefinementAfter(int step, int64_t gaussians) const;
+
+ private:
+  int ViewAt(int step);
+  double ResolutionAt(int step) const;
+  AdamRule AdamAt(int step) const;
+  bool DensifiesAfter(int step) const;
+  bool ResetsOpacityAfter(int step) const;
+  int64_t BudgetAfter(int step, int64_t gaussians) const;
+
+  Recipe recipe_;
+  Vec3f background_;
+  std::vector<Viewpoint<float>> viewpoints_;
+  std::vector<int> order_;  // Of the views in epoch `ordered_epoch_`.
+  int ordered_epoch_ = -1;
+};
+
+}  // namespace splatkiln

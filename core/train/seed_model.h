@@ -1,0 +1,13 @@
+#pragma once
+
+#include "core/model/model.h"
+#include "core/scene/scene.h"
+#include "core/train/recipe.h"
+
+namespace splatkiln {
+
+// The Gaussians that training starts from, in the capture's frame: one for each of its points, as
+// large as the gaps between them, or random ones where it has none. Needs no backend.
+Model SeedModel(const Scene& scene, const Recipe& recipe);
+
+}  // namespace splatkiln

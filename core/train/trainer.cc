@@ -1,0 +1,136 @@
+#include "core/train/trainer.h"
+
+#include <algorithm>
+#include <chrono>
+#include <cmath>
+
+#include "absl/strings/str_format.h"
+#include "common/status_macros.h"
+
+namespace splatkiln {
+namespace {
+
+using Clock = std::chrono::steady_clock;
+double SecondsSince(Clock::time_point start) {
+  return std::chrono::duration<double>(Clock::now() - start).count();
+}
+
+Optimizer OptimizerOf(const Recipe& recipe) {
+  if (!recipe.sparse_adam) return Optimizer::kDense;
+  return recipe.compact_sh ? Optimizer::kCompact : Optimizer::kSparse;
+}
+
+// Drops higher bands, or adds them as zeros.
+Model WithShDegree(Model model, int degree) {
+  const std::vector<Vec3f> old = std::move(model.sh);
+  const size_t old_count = model.sh_count();
+  model.sh_degree = degree;
+  model.sh.assign(model.size() * model.sh_count(), {});
+  for (size_t i = 0; i < model.size(); ++i) {
+    std::copy_n(&old[i * old_count], std::min(old_count, model.sh_count()),
+                &model.sh[i * model.sh_count()]);
+  }
+  return model;
+}
+
+}  // namespace
+
+absl::StatusOr<std::unique_ptr<Trainer>> Trainer::Start(Backend& backend, const Scene& scene,
+                                                        const Recipe& recipe, const Model& start) {
+  const Clock::time_point began = Clock::now();
+  const Checkpoint state = {
+      .values = WithShDegree(TrainingFrame::Of(scene).Enter(start), recipe.sh_degree)};
+  ASSIGN_OR_RETURN(auto trainer, Resume(backend, scene, recipe, state));
+  RETURN_IF_ERROR(trainer->session().Refine({}));
+  trainer->seconds_ = SecondsSince(began);
+  return trainer;
+}
+
+absl::StatusOr<std::unique_ptr<Trainer>> Trainer::Resume(Backend& backend, const Scene& scene,
+                                                         const Recipe& recipe,
+                                                         const Checkpoint& checkpoint) {
+  const SessionOptions options = {
+      .views = scene.train,
+      .optimizer = OptimizerOf(recipe),
+      .expected_gaussians = recipe.grow_by_error ? recipe.max_gaussians : 0,
+      .memory_limit = size_t(recipe.memory_limit_mib) << 20};
+  ASSIGN_OR_RETURN(auto session, backend.Open(checkpoint, options));
+  return std::unique_ptr<Trainer>(
+      new Trainer(std::move(session), scene, recipe, TrainingFrame::Of(scene), checkpoint.step));
+}
+
+Trainer::Trainer(std::unique_ptr<Session> session, const Scene& scene, const Recipe& recipe,
+                 const TrainingFrame& frame, int step)
+    : recipe_(recipe),
+      schedule_(recipe, scene, frame),
+      renderer_(std::move(session), frame, recipe.antialiasing),
+      step_(step) {}
+
+absl::StatusOr<Progress> Trainer::Advance(int pause_at) {
+  const Clock::time_point began = Clock::now();
+  const int last = std::min({step_ + steps_per_advance_, pause_at, recipe_.iterations});
+  std::vector<Step> steps;
+  do {
+    steps.push_back(schedule_.StepAt(++step_));
+  } while (step_ < last && !schedule_.RefinesAfter(step_));
+
+  ASSIGN_OR_RETURN(const float loss, session().Run(steps));
+  if (!std::isfinite(loss)) {
+    return absl::FailedPreconditionError(
+        absl::StrFormat("Training diverged before step %d. Lower the learning rates, or check the "
+                        "capture with `splatkiln inspect`.",
+                        step_));
+  }
+  if (schedule_.RefinesAfter(step_)) RETURN_IF_ERROR(Refine());
+
+  constexpr double kSecondsPerAdvance = 0.2, kMostSteps = 1000;
+  const double seconds = SecondsSince(began);
+  seconds_ += seconds;
+  steps_per_advance_ =
+      int(std::clamp(kSecondsPerAdvance / seconds * double(steps.size()), 1.0, kMostSteps));
+  const SessionStatus status = session().status();
+  return Progress{
+      step_,   recipe_.iterations, loss, size_t(status.gaussians), status.peak_memory_bytes,
+      seconds_};
+}
+
+absl::Status Trainer::Refine() {
+  const SessionStatus before = session().status();
+  RefineRule rule = schedule_.RefinementAfter(step_, before.gaussians);
+  const bool limited = rule.target > before.max_gaussians;
+  if (limited) rule.target = before.max_gaussians;
+  RETURN_IF_ERROR(session().Refine(rule));
+  capped_by_memory_ |= limited && session().status().gaussians >= rule.target;
+  return absl::OkStatus();
+}
+
+absl::StatusOr<Model> Trainer::ExportModel() {
+  ASSIGN_OR_RETURN(Model model, session().DownloadModel());
+  model.antialiased = recipe_.antialiasing;
+  return renderer_.frame().Leave(std::move(model));
+}
+
+absl::StatusOr<Checkpoint> Trainer::SaveCheckpoint() {
+  ASSIGN_OR_RETURN(Checkpoint checkpoint, session().DownloadCheckpoint());
+  checkpoint.step = step_;
+  return checkpoint;
+}
+
+std::vector<std::string> Trainer::Warnings() const {
+  std::vector<std::string> warnings;
+  if (capped_by_memory_) {
+    warnings.push_back(
+        absl::StrFormat("Memory capped the model at %d Gaussians. For more detail, use a device "
+                        "with more memory or a lower --resolution.",
+                        session().status().max_gaussians));
+  }
+  if (renderer_.frame().too_small_for_viewers()) {
+    warnings.push_back(
+        absl::StrFormat("The capture's units are so large that viewers which clip at %g units will "
+                        "cut into the scene. Scale the model up with `splatkiln convert`.",
+                        kViewerNearPlane));
+  }
+  return warnings;
+}
+
+}  // namespace splatkiln

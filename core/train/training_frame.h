@@ -1,0 +1,37 @@
+#pragma once
+
+#include "core/math/camera.h"
+#include "core/math/projection.h"
+#include "core/model/model.h"
+#include "core/scene/scene.h"
+
+namespace splatkiln {
+
+// Backends work in a frame of their own, recentred and rescaled in double, so that a capture's
+// units and origin do not matter.
+class TrainingFrame {
+ public:
+  // Centred on the cameras; its unit is the paper's scene extent.
+  static TrainingFrame Of(const Scene& scene);
+  // For drawing a model whose capture is not known.
+  static TrainingFrame Of(const Model& model);
+
+  Model Enter(Model model) const;
+  Model Leave(Model model) const;
+  Viewpoint<float> Enter(const Camera& camera, bool antialiased) const;
+
+  double unit() const { return unit_; }  // In capture units.
+  // Whether the near plane of common viewers would cut into the subject.
+  bool too_small_for_viewers() const { return too_small_for_viewers_; }
+
+ private:
+  Vec3d origin_{};
+  double unit_ = 1;
+  double near_ = kViewerNearPlane;  // In capture units.
+  bool too_small_for_viewers_ = false;
+};
+
+// The paper's scene extent: a little more than the farthest camera's distance from their mean.
+double CameraExtent(const Scene& scene);
+
+}  // namespace splatkiln

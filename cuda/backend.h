@@ -1,0 +1,14 @@
+#pragma once
+
+#include <memory>
+
+#include "absl/status/statusor.h"
+#include "core/train/backend.h"
+
+namespace splatkiln {
+
+// Starts the CUDA context on card `device`, which takes a good part of a second. UNAVAILABLE, with
+// the reason in one line, where no card is usable or the build has no CUDA.
+absl::StatusOr<std::unique_ptr<Backend>> OpenCudaBackend(int device = 0);
+
+}  // namespace splatkiln

@@ -1,0 +1,9 @@
+#include "cuda/backend.h"
+
+namespace splatkiln {
+
+absl::StatusOr<std::unique_ptr<Backend>> OpenCudaBackend(int /*device*/) {
+  return absl::UnavailableError("this build was made without the CUDA Toolkit");
+}
+
+}  // namespace splatkiln
