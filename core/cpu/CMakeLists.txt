@@ -1,0 +1,2 @@
+add_library(splatkiln_cpu INTERFACE)
+target_link_libraries(splatkiln_cpu INTERFACE splatkiln_train)
