@@ -1,0 +1,61 @@
+// A capture as its files describe it, before any photo is decoded.
+#pragma once
+
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "core/scene/capture_files.h"
+#include "core/scene/lens.h"
+#include "core/scene/photo_codec.h"
+#include "core/scene/scene.h"
+
+namespace splatkiln {
+
+// One posed photo.
+struct Frame {
+  std::string name;
+  Lens lens;
+  Mat3d rotation{};  // camera point = rotation * world point + translation
+  Vec3d translation{};
+  bool held_out = false;  // When the job evaluates.
+  fs::path photo;         // Empty: not found.
+  fs::path mask;          // Empty: none.
+  // Set by MeasurePhotos. The size is that after the orientation is applied.
+  PhotoSize size{};
+  int orientation = 1;
+
+  Vec3d Center() const { return -rotation.TransposeTimes(translation); }
+};
+
+struct PointCloud {
+  std::vector<SeedPoint> points;
+  // Means over the points, where the file records them.
+  std::optional<double> track_length;
+  std::optional<double> reprojection_error;  // In the calibration's pixels.
+};
+
+// Photo names that a capture sets aside for each purpose. Any may be empty.
+struct SplitLists {
+  std::vector<std::string> train, val, test;
+};
+
+struct Capture {
+  std::string format;
+  fs::path source;        // The file or folder that holds the poses.
+  fs::path photo_folder;  // Where the photos were sought.
+  std::vector<Frame> frames;
+  SplitLists lists;
+  PointCloud cloud;
+  std::optional<Box> subject_bounds;
+  Vec3f background{};
+  std::vector<std::string> warnings;
+};
+
+// "a, b, c and 4 more"
+std::string ListSome(const std::vector<std::string>& names);
+
+// The value that `share` of the others lie below. Requires some values.
+double Quantile(std::vector<double> values, double share);
+
+}  // namespace splatkiln

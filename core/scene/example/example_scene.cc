@@ -1,0 +1,117 @@
+#include "core/scene/example/example_scene.h"
+
+#include <numbers>
+
+#include "absl/strings/str_format.h"
+#include "common/atomic_file.h"
+#include "common/status_macros.h"
+#include "core/math/random.h"
+#include "core/scene/example/project_files.h"
+#include "core/scene/photo_codec.h"
+
+namespace splatkiln {
+namespace {
+
+constexpr double kOrbitRadius = 4.03;
+constexpr double kFocalPerWidth = 0.9;
+
+Vec3d WorldCenter(const ExampleOptions& options, const Camera& camera) {
+  return (camera.Center() - options.origin) * (1 / options.scale);
+}
+
+TracedPhoto Trace(const RayTracer& tracer, const ExampleOptions& options, const Camera& camera) {
+  TracedPhoto traced =
+      tracer.Trace(camera.rotation, -(camera.rotation * WorldCenter(options, camera)));
+  for (float& depth : traced.depth) depth *= static_cast<float>(options.scale);
+  return traced;
+}
+
+Lens PinholeLens(const Camera& camera) {
+  return {"PINHOLE",    Projection::kPerspective,
+          camera.width, camera.height,
+          camera.fx,    camera.fy,
+          camera.cx,    camera.cy};
+}
+
+// The views without their pixels, and the points.
+Scene PosedScene(const ExampleOptions& options) {
+  Scene scene;
+  for (int i = 0; i < options.photos; ++i) {
+    scene.train.push_back({absl::StrFormat("%03d.png", i), ExampleCamera(options, i)});
+  }
+  // Most rays miss objects that stand alone, but never nearly all.
+  for (int i = 0; std::ssize(scene.points) < options.points && i < 100 * options.points; ++i) {
+    const Camera& camera = scene.train[i % options.photos].camera;
+    const Vec3f where = Random(i).Uniform3();
+    const Vec3d direction = Normalized(
+        camera.rotation.TransposeTimes({(where.x - 0.5) * camera.width / camera.fx,
+                                        (where.y - 0.5) * camera.height / camera.fy, 1}));
+    const Vec3d center = WorldCenter(options, camera);
+    if (const auto hit = TraceRay(center, direction, options.surroundings)) {
+      scene.points.push_back({(center + direction * hit->distance) * options.scale + options.origin,
+                              (hit->color * 255).As<uint8_t>()});
+    }
+  }
+  return scene;
+}
+
+absl::Status WriteFile(const std::filesystem::path& path, std::string_view bytes) {
+  std::error_code error;
+  std::filesystem::create_directories(path.parent_path(), error);
+  return WriteFileAtomically(path, {bytes});
+}
+
+}  // namespace
+
+Camera ExampleCamera(const ExampleOptions& options, int index) {
+  const double azimuth = 2 * std::numbers::pi * options.turns * index / options.photos;
+  const double elevation = 0.45 + 0.22 * std::sin(3 * azimuth + 1);
+  const Vec3d outward = {std::cos(azimuth) * std::cos(elevation),
+                         std::sin(azimuth) * std::cos(elevation), std::sin(elevation)};
+  const Vec3d right = Normalized(Cross(Vec3d{0, 0, 1}, outward));
+  const Mat3d rotation = {right, Cross(-outward, right), -outward};
+  const Vec3d center = outward * (kOrbitRadius * options.scale) + options.origin;
+  const double focal = kFocalPerWidth * options.width;
+  return {options.width,       options.height,       focal,    focal,
+          options.width / 2.0, options.height / 2.0, rotation, -(rotation * center)};
+}
+
+TracedPhoto TraceExampleView(const ExampleOptions& options, const Camera& camera) {
+  return Trace(RayTracer(PinholeLens(camera), options.surroundings), options, camera);
+}
+
+Scene MakeExampleScene(const ExampleOptions& options) {
+  Scene scene = PosedScene(options);
+  std::vector<View> views = std::exchange(scene.train, {});
+  const RayTracer tracer(PinholeLens(views[0].camera), options.surroundings);
+  for (size_t i = 0; i < views.size(); ++i) {
+    views[i].photo = Trace(tracer, options, views[i].camera).photo;
+    (i % 8 == 0 && views.size() > 1 ? scene.test : scene.train).push_back(std::move(views[i]));
+  }
+  return scene;
+}
+
+absl::Status WriteExampleScene(const ExampleOptions& options, ExampleFormat format,
+                               const std::filesystem::path& folder) {
+  const Scene scene = PosedScene(options);
+  const LensModel* model = FindColmapLensModel(options.lens_model);
+  if (model == nullptr) {
+    return absl::InvalidArgumentError(options.lens_model + " is not one of COLMAP's camera models");
+  }
+  const Camera& first = scene.train[0].camera;
+  std::vector<double> parameters = options.lens_parameters;
+  if (parameters.empty()) parameters = {first.fx, first.fy, first.cx, first.cy};
+  ASSIGN_OR_RETURN(const Lens lens, Lens::Make(*model, options.width, options.height, parameters));
+
+  const RayTracer tracer(lens, options.surroundings);
+  for (const View& view : scene.train) {
+    ASSIGN_OR_RETURN(const std::string png, EncodePng(Trace(tracer, options, view.camera).photo));
+    RETURN_IF_ERROR(WriteFile(folder / "images" / view.name, png));
+  }
+  for (const auto& [name, bytes] : ProjectFiles(scene, lens, parameters, format)) {
+    RETURN_IF_ERROR(WriteFile(folder / name, bytes));
+  }
+  return absl::OkStatus();
+}
+
+}  // namespace splatkiln

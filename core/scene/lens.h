@@ -1,0 +1,67 @@
+// Real lenses: where a direction lands on the photo. Axes and pixels are as in core/math/camera.h.
+#pragma once
+
+#include <array>
+#include <compare>
+#include <optional>
+#include <string_view>
+
+#include "absl/status/statusor.h"
+#include "absl/types/span.h"
+#include "core/math/vec.h"
+
+namespace splatkiln {
+
+// How a direction reaches the plane on which the polynomials act.
+enum class Projection {
+  kPerspective,
+  kFisheye,     // At a radius that equals the angle from the axis.
+  kFisheye624,  // The same, with the tangential and prism terms taken after the radial one.
+  kFov,
+  kDivision,
+  kUnified,
+  kEquirectangular,
+};
+
+// A way of writing a lens as a list of numbers.
+struct LensModel {
+  std::string_view name;
+  Projection projection;
+  // The numbers in order: f (both axes), fx, fy, cx, cy; k1 to k6 radial; d1 to d3 its divisor; p1,
+  // p2 tangential; s1 to s4 prism; a1, a2 the projection's own; w, h a full panorama's size.
+  std::string_view parameters;
+
+  size_t parameter_count() const;
+};
+
+// In the order of COLMAP's ids.
+absl::Span<const LensModel> ColmapLensModels();
+const LensModel* FindColmapLensModel(std::string_view name);  // Null if there is none.
+
+struct Lens {
+  std::string_view model;
+  Projection projection = Projection::kPerspective;
+  int width = 0;
+  int height = 0;
+  double fx = 0, fy = 0, cx = 0, cy = 0;
+  std::array<double, 6> radial{};
+  std::array<double, 3> radial_divisor{};
+  std::array<double, 2> tangential{};
+  std::array<double, 4> prism{};
+  std::array<double, 2> shape{};
+
+  // Refuses numbers that no lens has.
+  static absl::StatusOr<Lens> Make(const LensModel& model, double width, double height,
+                                   absl::Span<const double> parameters);
+
+  bool IsPinhole() const;
+  Lens Resized(int new_width, int new_height) const;
+  // The pixel, which may lie outside the photo. Meaningless past FieldLimit.
+  std::optional<Vec2<double>> Project(Vec3d direction) const;
+  // The angle from the axis at which the formulas end, or fold back into the photo.
+  double FieldLimit() const;
+
+  auto operator<=>(const Lens&) const = default;
+};
+
+}  // namespace splatkiln

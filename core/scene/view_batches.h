@@ -1,0 +1,31 @@
+// From frames to training views: their sizes first, then their pixels.
+#pragma once
+
+#include <vector>
+
+#include "core/scene/capture.h"
+#include "core/scene/load_scene.h"
+#include "core/scene/pinhole_views.h"
+
+namespace splatkiln {
+
+// The frames that share a lens and a size, and so the work of undistorting.
+struct ViewBatch {
+  ViewPlan plan;               // For the reduced photos.
+  std::vector<size_t> frames;  // Indices into Capture::frames.
+};
+
+// `resolution` is LoadOptions'. Adds to the capture's warnings.
+absl::StatusOr<std::vector<ViewBatch>> PlanViews(const CaptureFiles& files, int resolution,
+                                                 Capture& capture);
+
+// What the decoded views will take.
+uint64_t PhotoBytes(const Capture& capture, const std::vector<ViewBatch>& batches);
+
+// The views of each frame, in the frames' order.
+absl::StatusOr<std::vector<std::vector<View>>> MakeViews(const CaptureFiles& files,
+                                                         const Capture& capture,
+                                                         const std::vector<ViewBatch>& batches,
+                                                         const LoadOptions& options);
+
+}  // namespace splatkiln
