@@ -1,0 +1,5 @@
+splatkiln_library(reference SOURCES reference.cc PUBLIC splatkiln_math)
+
+splatkiln_test(math
+  SOURCES derivatives_test.cc rules_test.cc
+  LIBRARIES splatkiln_reference)
