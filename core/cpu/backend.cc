@@ -1,0 +1,182 @@
+#include "core/cpu/backend.h"
+
+#include <sched.h>
+#include <unistd.h>
+
+#include <algorithm>
+#include <fstream>
+
+#include "absl/strings/str_format.h"
+#include "common/status_macros.h"
+#include "core/cpu/binning.h"
+#include "core/cpu/blending.h"
+#include "core/cpu/image_loss.h"
+#include "core/cpu/refinement.h"
+#include "core/cpu/update.h"
+
+namespace splatkiln {
+namespace cpu {
+namespace {
+
+// Most of the machine's memory, or of the container's; the rest is for photos and exports. What is
+// free at the moment would differ from run to run, and the result with it.
+size_t DefaultMemoryLimit() {
+  size_t bytes = size_t(sysconf(_SC_PHYS_PAGES)) * size_t(sysconf(_SC_PAGESIZE));
+  if (size_t container = 0; std::ifstream("/sys/fs/cgroup/memory.max") >> container) {
+    bytes = std::min(bytes, container);
+  }
+  return bytes / 4 * 3;
+}
+
+// Prices a session's arrays before they are allocated, since the kernel would sooner kill the
+// process than refuse them.
+class MemoryBudget {
+ public:
+  MemoryBudget(int sh_degree, const SessionOptions& options)
+      : limit_(options.memory_limit > 0 ? options.memory_limit : DefaultMemoryLimit()),
+        // Refining holds one array twice, and the largest is about half of the whole.
+        per_gaussian_(BytesPerGaussian(sh_degree, options) * 3 / 2 + sizeof(BinnedSplat)) {
+    for (const View& view : options.views) {
+      pixels_ = std::max(pixels_, size_t(view.photo.width) * view.photo.height);
+    }
+  }
+
+  absl::Status Claim(size_t gaussians, size_t pixels, size_t pairs) {
+    const size_t bytes =
+        gaussians * per_gaussian_ + std::max(pixels, pixels_) * kPerPixel + pairs * kPerPair;
+    if (bytes > limit_ || pairs > UINT32_MAX) {
+      return absl::ResourceExhaustedError(absl::StrFormat(
+          "%d Gaussians at this resolution need %d MiB of memory, but the limit is %d MiB. Lower "
+          "--resolution or --max-gaussians, or allow more memory.",
+          gaussians, CeilDiv(bytes, kMebibyte), limit_ / kMebibyte));
+    }
+    pixels_ = std::max(pixels, pixels_);
+    pairs_ = std::max(pairs, pairs_);
+    peak_ = std::max(peak_, bytes);
+    return absl::OkStatus();
+  }
+
+  // Leaves room for the busiest view so far to gain a few pairs with each Gaussian.
+  int64_t MaxGaussians() const {
+    constexpr size_t kPairsPerGaussian = 4;
+    const size_t taken = std::min(limit_, pixels_ * kPerPixel + pairs_ * kPerPair);
+    return int64_t((limit_ - taken) / (per_gaussian_ + kPairsPerGaussian * kPerPair));
+  }
+
+  size_t peak() const { return peak_; }
+
+ private:
+  static constexpr size_t kMebibyte = 1 << 20;
+  static constexpr size_t kPerPair = sizeof(TileEntry) + Blender::kBytesPerPair;
+  static constexpr size_t kPerPixel =
+      (sizeof(BlendedImage) / sizeof(Plane) + ImageLoss::kPlanes) * sizeof(float) +
+      sizeof(BlendedTile) / Square<size_t>(kTileSide);
+
+  size_t limit_, per_gaussian_;
+  size_t pixels_ = 0, pairs_ = 0, peak_ = 0;  // The most so far.
+};
+
+class CpuSession final : public Session {
+ public:
+  CpuSession(const Checkpoint& state, const SessionOptions& options, const MemoryBudget& budget)
+      : options_(options), budget_(budget), parameters_(LoadParameters(state, options)) {}
+
+  absl::StatusOr<float> Run(absl::Span<const Step> steps) override {
+    double total = 0;
+    for (const Step& step : steps) {
+      ASSIGN_OR_RETURN(const BlendedImage* image,
+                       Draw(step.viewpoint, step.sh_degree, {step.background}));
+      total += loss_.Differentiate(image->color, options_.views[step.view].photo, step.background,
+                                   step.ssim_weight);
+      blender_.Backward(bins_, step.background, loss_.gradients());
+      UpdateParameters(step, options_.optimizer, bins_, blender_, parameters_);
+    }
+    return steps.empty() ? 0 : float(total / double(steps.size()));
+  }
+
+  absl::Status Refine(const RefineRule& rule) override {
+    RefineParameters(rule, parameters_);
+    return budget_.Claim(parameters_.size(), 0, 0);
+  }
+
+  absl::StatusOr<Frame> Render(const Viewpoint<float>& viewpoint,
+                               const RenderOptions& options) override {
+    ASSIGN_OR_RETURN(const BlendedImage* image, Draw(viewpoint, parameters_.sh_degree, options));
+    Frame frame = {viewpoint.camera.width, viewpoint.camera.height};
+    frame.color.reserve(size_t(frame.width) * frame.height);
+    for (int y = 0; y < frame.height; ++y) {
+      for (int x = 0; x < frame.width; ++x) {
+        frame.color.push_back(
+            {image->color[0][y][x], image->color[1][y][x], image->color[2][y][x]});
+      }
+      if (!options.depth_and_alpha) continue;
+      frame.alpha.insert(frame.alpha.end(), image->alpha[y], image->alpha[y] + frame.width);
+      frame.depth.insert(frame.depth.end(), image->depth[y], image->depth[y] + frame.width);
+    }
+    return frame;
+  }
+
+  absl::StatusOr<Score> Compare(const Viewpoint<float>& viewpoint, const Photo& photo,
+                                Vec3f background) override {
+    ASSIGN_OR_RETURN(const BlendedImage* image,
+                     Draw(viewpoint, parameters_.sh_degree, {background}));
+    return loss_.Compare(image->color, photo, background);
+  }
+
+  absl::StatusOr<Model> DownloadModel() override { return ToModel(parameters_); }
+  absl::StatusOr<Checkpoint> DownloadCheckpoint() override { return ToCheckpoint(parameters_); }
+
+  SessionStatus status() const override {
+    return {int64_t(parameters_.size()), budget_.MaxGaussians(), budget_.peak()};
+  }
+
+ private:
+  absl::StatusOr<const BlendedImage*> Draw(const Viewpoint<float>& viewpoint, int sh_degree,
+                                           const RenderOptions& options) {
+    const int width = viewpoint.camera.width, height = viewpoint.camera.height;
+    RETURN_IF_ERROR(budget_.Claim(parameters_.size(), size_t(width) * height, 0));
+    const size_t pairs = bins_.Project(parameters_, viewpoint, sh_degree);
+    RETURN_IF_ERROR(budget_.Claim(parameters_.size(), 0, pairs));
+    bins_.Fill();
+    return &blender_.Forward(bins_, width, height, options);
+  }
+
+  SessionOptions options_;
+  MemoryBudget budget_;
+  Parameters parameters_;
+  Bins bins_;
+  Blender blender_;
+  ImageLoss loss_;
+};
+
+class CpuBackend final : public Backend {
+ public:
+  std::string name() const override { return "cpu"; }
+
+  std::string device() const override {
+    cpu_set_t cores{};
+    sched_getaffinity(0, sizeof(cores), &cores);
+    return absl::StrFormat("%d-thread CPU", CPU_COUNT(&cores));
+  }
+
+  absl::StatusOr<std::unique_ptr<Session>> Open(const Checkpoint& state,
+                                                const SessionOptions& options) override {
+    const size_t count = state.values.size();
+    for (const size_t size :
+         {state.first_moments.size(), state.second_moments.size(), state.statistics.size()}) {
+      if (size != 0 && size != count) {
+        return absl::InvalidArgumentError("The checkpoint's arrays differ in length.");
+      }
+    }
+    MemoryBudget budget(state.values.sh_degree, options);
+    RETURN_IF_ERROR(budget.Claim(count, 0, 0));
+    return std::make_unique<CpuSession>(state, options, budget);
+  }
+};
+
+}  // namespace
+}  // namespace cpu
+
+std::unique_ptr<Backend> OpenCpuBackend() { return std::make_unique<cpu::CpuBackend>(); }
+
+}  // namespace splatkiln
