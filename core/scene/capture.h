@@ -8,6 +8,7 @@
 #include "core/scene/capture_files.h"
 #include "core/scene/lens.h"
 #include "core/scene/photo_codec.h"
+#include "core/scene/photo_quality.h"
 #include "core/scene/scene.h"
 
 namespace splatkiln {
@@ -24,6 +25,7 @@ struct Frame {
   // Set by MeasurePhotos. The size is that after the orientation is applied.
   PhotoSize size{};
   int orientation = 1;
+  PhotoQuality quality;  // Set by MakeViews.
 
   Vec3d Center() const { return -rotation.TransposeTimes(translation); }
 };
@@ -40,6 +42,8 @@ struct SplitLists {
   std::vector<std::string> train, val, test;
 };
 
+inline constexpr const char* kBlenderFormat = "Blender";
+
 struct Capture {
   std::string format;
   fs::path source;        // The file or folder that holds the poses.
@@ -51,6 +55,10 @@ struct Capture {
   Vec3f background{};
   std::vector<std::string> warnings;
 };
+
+inline void Append(std::vector<std::string>& list, const std::vector<std::string>& more) {
+  list.insert(list.end(), more.begin(), more.end());
+}
 
 // "a, b, c and 4 more"
 std::string ListSome(const std::vector<std::string>& names);

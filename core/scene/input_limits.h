@@ -12,6 +12,7 @@ inline constexpr int64_t kMaxPhotoPixels = 256'000'000;
 inline constexpr uint64_t kMaxJsonBytes = 256'000'000;
 inline constexpr uint64_t kMaxJsonValues = 10'000'000;
 inline constexpr int kMaxJsonDepth = 32;
+inline constexpr int kMaxVideoFrames = 500'000;
 inline constexpr uint64_t kMaxFiles = 1'000'000;  // In an archive or a photo folder.
 inline constexpr uint64_t kMaxUnpackedBytes = 200'000'000'000;
 // Photos hardly compress, and text models about fivefold.

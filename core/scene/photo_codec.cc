@@ -206,8 +206,6 @@ absl::StatusOr<Photo> ReadTiff(std::string_view bytes, Want want) {
   return photo;
 }
 
-bool IsJpeg(std::string_view bytes) { return bytes.starts_with("\xFF\xD8"); }
-
 absl::StatusOr<Photo> Read(std::string_view bytes, Want want) {
   if (IsJpeg(bytes)) return ReadJpeg(bytes, want);
   if (bytes.starts_with("\x89PNG")) return ReadPng(bytes, want);
@@ -227,14 +225,20 @@ absl::StatusOr<PhotoSize> ReadPhotoSize(std::string_view bytes) {
 
 absl::StatusOr<Photo> DecodePhoto(std::string_view bytes) { return Read(bytes, Want::kPixels); }
 
-int ExifOrientation(std::string_view bytes) {
-  if (!IsJpeg(bytes)) return 1;
+bool IsJpeg(std::string_view bytes) { return bytes.starts_with("\xFF\xD8"); }
+
+ExifTags ReadExif(std::string_view bytes) {
+  ExifTags tags;
+  if (!IsJpeg(bytes)) return tags;
   const auto exif = Own(exif_data_new_from_data(Unsigned(bytes), bytes.size()), exif_data_unref);
-  if (!exif) return 1;
+  if (!exif) return tags;
+  tags.has_focal_length =
+      exif_content_get_entry(exif->ifd[EXIF_IFD_EXIF], EXIF_TAG_FOCAL_LENGTH) != nullptr;
   const ExifEntry* entry = exif_content_get_entry(exif->ifd[EXIF_IFD_0], EXIF_TAG_ORIENTATION);
-  if (entry == nullptr || entry->size < 2) return 1;
+  if (entry == nullptr || entry->size < 2) return tags;
   const int orientation = exif_get_short(entry->data, exif_data_get_byte_order(exif.get()));
-  return orientation >= 1 && orientation <= 8 ? orientation : 1;
+  if (orientation >= 1 && orientation <= 8) tags.orientation = orientation;
+  return tags;
 }
 
 absl::StatusOr<std::string> EncodePng(const Photo& photo) {

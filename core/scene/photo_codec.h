@@ -11,6 +11,10 @@ namespace splatkiln {
 
 inline constexpr std::string_view kPhotoExtensions = ".jpg .jpeg .png .tif .tiff .webp";
 
+// Pictures that are not read, and must be converted first.
+inline constexpr std::string_view kOtherPhotoExtensions =
+    ".exr .bmp .heic .heif .dng .cr2 .cr3 .nef .arw .ppm .pgm";
+
 struct PhotoSize {
   int width, height;
 };
@@ -22,8 +26,15 @@ absl::StatusOr<PhotoSize> ReadPhotoSize(std::string_view bytes);
 // whatever the EXIF orientation.
 absl::StatusOr<Photo> DecodePhoto(std::string_view bytes);
 
-// A JPEG's EXIF orientation, 1 to 8. 1, upright, where there is none.
-int ExifOrientation(std::string_view bytes);
+bool IsJpeg(std::string_view bytes);
+
+struct ExifTags {
+  int orientation = 1;  // 1 to 8; 1 is upright.
+  bool has_focal_length = false;
+};
+
+// Of a JPEG. Other formats get the defaults.
+ExifTags ReadExif(std::string_view bytes);
 
 absl::StatusOr<std::string> EncodePng(const Photo& photo);  // Keeps alpha.
 absl::StatusOr<std::string> EncodeJpeg(const Photo& photo, int quality);

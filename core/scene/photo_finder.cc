@@ -23,8 +23,7 @@ std::string Fold(const fs::path& name) {
 // Names without an extension may hold dots, as in "frame.0001".
 fs::path WithoutPhotoExtension(fs::path name) {
   const bool is_photo =
-      HasExtension(name, kPhotoExtensions) ||
-      HasExtension(name, ".exr .bmp .heic .heif .dng .cr2 .cr3 .nef .arw .ppm .pgm");
+      HasExtension(name, kPhotoExtensions) || HasExtension(name, kOtherPhotoExtensions);
   return is_photo ? name.replace_extension() : name;
 }
 

@@ -28,9 +28,10 @@ class ViewPlan {
   std::optional<Vec2<double>> SourcePixel(const Camera& view, double x, double y) const;
   // The share of the photo that the views show, if there is only one; else 1.
   double KeptShare() const;
+  // The angle from the axis to the photo's edge, along a unit vector in the photo.
+  double AngleToEdge(Vec2<double> toward) const;
 
  private:
-  double AngleToEdge(Vec2<double> toward) const;
   void PlanOneView(const std::array<double, 4>& edge_angles);
   void PlanCube();
 

@@ -16,12 +16,16 @@ struct PrepareOptions {
   // Several processes may share it. Created when first needed.
   std::filesystem::path cache;
   std::filesystem::path root;  // As LoadOptions::root.
-  // False stops after unpacking: bare photos stay without poses, as inspection wants them.
+  // False leaves bare photos and video frames without poses, as inspection wants them.
   bool find_poses = true;
   // Called on the calling thread, with a step such as "matching photos" and its share done, 0 to 1.
   std::function<void(std::string_view step, double fraction)> progress;
   // Polled often. Once it is true, child processes are ended and the call returns CANCELLED.
   std::function<bool()> cancelled;
+
+  void Report(std::string_view step, double fraction) const {
+    if (progress) progress(step, fraction);
+  }
 };
 
 struct PreparedCapture {

@@ -205,7 +205,7 @@ absl::Status MeasurePhoto(const CaptureFiles& files, Frame& frame) {
   frame.size = *stored;
   if (!SameShape(frame.size, calibrated)) {
     frame.size = {stored->height, stored->width};
-    frame.orientation = ExifOrientation(file.bytes());
+    frame.orientation = ReadExif(file.bytes()).orientation;
     const bool fits_sideways = SameShape(frame.size, calibrated);
     if (!fits_sideways || frame.orientation < 5) {
       return files.Invalid(

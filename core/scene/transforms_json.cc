@@ -401,7 +401,7 @@ absl::StatusOr<Capture> ReadTransformsProject(const CaptureFiles& files, const f
                                               const std::string& images) {
   ASSIGN_OR_RETURN(Capture capture, ReadFile(files, file, images));
   if (file.filename() != "transforms_train.json") return capture;
-  capture.format = "Blender";
+  capture.format = kBlenderFormat;
   capture.background = {1, 1, 1};
   capture.subject_bounds = BlenderBounds(capture.frames);
   for (const char* name : {"transforms_test.json", "transforms_val.json"}) {

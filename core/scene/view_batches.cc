@@ -5,6 +5,7 @@
 
 #include "absl/strings/str_format.h"
 #include "common/status_macros.h"
+#include "core/scene/diagnosis.h"
 #include "core/scene/parallel.h"
 #include "core/scene/photo_ops.h"
 
@@ -60,20 +61,34 @@ View ViewWithoutPixels(const Frame& frame, const PinholeView& pinhole) {
   return {name, camera, {camera.width, camera.height}};
 }
 
-absl::Status AddPixels(const CaptureFiles& files, const Capture& capture, const ViewBatch& batch,
-                       const LoadOptions& options, std::vector<std::vector<View>>& views) {
+// A view without one pixel that counts would make a loss or a score of 0 / 0.
+bool IsWhollyMasked(const Photo& photo) {
+  return !photo.weight.empty() &&
+         std::ranges::all_of(photo.weight, [](uint8_t w) { return w == 0; });
+}
+
+absl::Status AddPixels(const CaptureFiles& files, const ViewBatch& batch,
+                       const LoadOptions& options, PixelUse use, Capture& capture,
+                       std::vector<std::vector<View>>& all_views) {
   const Lens& lens = batch.plan.lens();
   std::vector<ViewCutter> cutters;
-  if (!lens.IsPinhole()) {
+  if (use == PixelUse::kKeep && !lens.IsPinhole()) {
     for (const PinholeView& view : batch.plan.views())
       cutters.emplace_back(batch.plan, view.camera);
   }
   return ForEachInParallel(batch.frames.size(), options.cancelled, [&](size_t i) -> absl::Status {
-    const size_t frame = batch.frames[i];
-    ASSIGN_OR_RETURN(Photo photo,
-                     ReadReducedPhoto(files, capture.frames[frame], lens, options.masks));
-    for (size_t k = 0; k < cutters.size(); ++k) views[frame][k].photo = cutters[k].Cut(photo);
-    if (cutters.empty()) views[frame][0].photo = std::move(photo);
+    Frame& frame = capture.frames[batch.frames[i]];
+    std::vector<View>& views = all_views[batch.frames[i]];
+    ASSIGN_OR_RETURN(Photo photo, ReadReducedPhoto(files, frame, lens, options.masks));
+    frame.quality = MeasureQuality(photo);
+    if (IsWhollyMasked(photo)) {
+      views.clear();
+    } else if (!cutters.empty()) {
+      for (size_t k = 0; k < cutters.size(); ++k) views[k].photo = cutters[k].Cut(photo);
+      std::erase_if(views, [](const View& view) { return IsWhollyMasked(view.photo); });
+    } else if (use == PixelUse::kKeep) {
+      views[0].photo = std::move(photo);
+    }
     return absl::OkStatus();
   });
 }
@@ -144,9 +159,9 @@ uint64_t PhotoBytes(const Capture& capture, const std::vector<ViewBatch>& batche
 }
 
 absl::StatusOr<std::vector<std::vector<View>>> MakeViews(const CaptureFiles& files,
-                                                         const Capture& capture,
                                                          const std::vector<ViewBatch>& batches,
-                                                         const LoadOptions& options) {
+                                                         const LoadOptions& options, PixelUse use,
+                                                         Capture& capture) {
   std::vector<std::vector<View>> views(capture.frames.size());
   RETURN_IF_ERROR(ForEachInParallel(batches.size(), options.cancelled, [&](size_t i) {
     for (const size_t frame : batches[i].frames) {
@@ -154,9 +169,16 @@ absl::StatusOr<std::vector<std::vector<View>>> MakeViews(const CaptureFiles& fil
         views[frame].push_back(ViewWithoutPixels(capture.frames[frame], view));
       }
     }
-    return options.poses_only ? absl::OkStatus()
-                              : AddPixels(files, capture, batches[i], options, views);
+    return use == PixelUse::kNone ? absl::OkStatus()
+                                  : AddPixels(files, batches[i], options, use, capture, views);
   }));
+  std::vector<std::string> masked;
+  for (size_t i = 0; i < views.size(); ++i) {
+    if (views[i].empty()) masked.push_back(capture.frames[i].name);
+  }
+  if (!masked.empty())
+    capture.warnings.push_back("Wholly masked, and skipped: " + ListSome(masked) + ".");
+  Append(capture.warnings, DiagnosePhotos(capture));
   return views;
 }
 

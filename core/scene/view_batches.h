@@ -22,10 +22,13 @@ absl::StatusOr<std::vector<ViewBatch>> PlanViews(const CaptureFiles& files, int 
 // What the decoded views will take.
 uint64_t PhotoBytes(const Capture& capture, const std::vector<ViewBatch>& batches);
 
-// The views of each frame, in the frames' order.
+enum class PixelUse { kNone, kMeasure, kKeep };
+
+// The views of each frame, in the frames' order, but for those that are wholly masked. Unless `use`
+// is kNone it sets the frames' quality, and adds to the capture's warnings.
 absl::StatusOr<std::vector<std::vector<View>>> MakeViews(const CaptureFiles& files,
-                                                         const Capture& capture,
                                                          const std::vector<ViewBatch>& batches,
-                                                         const LoadOptions& options);
+                                                         const LoadOptions& options, PixelUse use,
+                                                         Capture& capture);
 
 }  // namespace splatkiln

@@ -1,0 +1,102 @@
+#include "core/scene/prepared_cache.h"
+
+#include <fcntl.h>
+#include <sys/file.h>
+#include <unistd.h>
+
+#include <chrono>
+#include <thread>
+
+#include "absl/cleanup/cleanup.h"
+#include "absl/strings/str_join.h"
+#include "absl/strings/str_split.h"
+#include "common/atomic_file.h"
+#include "common/child_process.h"
+#include "common/sha256.h"
+#include "common/status_macros.h"
+#include "core/scene/parallel.h"
+
+namespace splatkiln {
+namespace {
+
+// Raise the number when entries change, so that older ones are made again.
+constexpr const char* kEntryPrefix = "prepared-1-";
+constexpr auto kKeepUnused = std::chrono::days(30);
+
+absl::StatusOr<Descriptor> Lock(const fs::path& path, const PrepareOptions& options) {
+  Descriptor lock(open(path.c_str(), O_RDWR | O_CREAT | O_CLOEXEC, 0666));
+  if (lock.get() < 0)
+    return absl::ErrnoToStatus(errno, "cannot write to the cache " + options.cache.string());
+  while (flock(lock.get(), LOCK_EX | LOCK_NB) != 0) {
+    if (errno != EWOULDBLOCK) return absl::ErrnoToStatus(errno, "cannot lock " + path.string());
+    RETURN_IF_ERROR(CheckCancelled(options.cancelled));
+    options.Report("waiting for another job with this capture", 0);
+    std::this_thread::sleep_for(std::chrono::milliseconds(100));
+  }
+  return lock;
+}
+
+void RemoveUnused(const fs::path& cache) {
+  const auto oldest = fs::file_time_type::clock::now() - kKeepUnused;
+  std::error_code error;
+  for (const fs::path& entry : CaptureFiles().List(cache).value_or(std::vector<fs::path>())) {
+    const bool is_ours = entry.filename().string().starts_with("prepared-");
+    if (!is_ours || fs::last_write_time(entry, error) > oldest || error) continue;
+    // Renamed first, so that a half-removed entry is never taken for a whole one.
+    const fs::path doomed = entry.string() + ".old";
+    fs::rename(entry, doomed, error);
+    fs::remove_all(doomed, error);
+  }
+}
+
+}  // namespace
+
+absl::StatusOr<std::string> ContentKey(const CaptureFiles& files, const fs::path& base,
+                                       const std::vector<fs::path>& inputs,
+                                       const PrepareOptions& options) {
+  std::vector<std::string> digests(inputs.size());
+  RETURN_IF_ERROR(
+      ForEachInParallel(inputs.size(), options.cancelled, [&](size_t i) -> absl::Status {
+        if (inputs[i].empty()) return absl::OkStatus();
+        ASSIGN_OR_RETURN(const MappedFile file, files.Read(inputs[i]));
+        constexpr size_t kChunkBytes = 64 << 20;
+        Sha256 digest;
+        digest.Add(inputs[i].lexically_relative(base).string() + '\0');
+        for (size_t start = 0; start < file.bytes().size(); start += kChunkBytes) {
+          RETURN_IF_ERROR(CheckCancelled(options.cancelled));
+          digest.Add(file.bytes().substr(start, kChunkBytes));
+        }
+        digests[i] = digest.Finish();
+        return absl::OkStatus();
+      }));
+  return Sha256::Of(absl::StrJoin(digests, ","));
+}
+
+absl::StatusOr<CacheEntry> FindOrMake(
+    const std::string& key, const PrepareOptions& options,
+    absl::FunctionRef<absl::StatusOr<std::vector<std::string>>(const fs::path&)> fill) {
+  std::error_code error;
+  fs::create_directories(options.cache, error);
+  const fs::path folder = fs::absolute(options.cache, error) / (kEntryPrefix + key);
+  const fs::path lock_file = folder.string() + ".lock";
+  ASSIGN_OR_RETURN(const Descriptor lock, Lock(lock_file, options));
+  for (const fs::path& used : {folder, lock_file}) {
+    fs::last_write_time(used, fs::file_time_type::clock::now(), error);
+  }
+  if (!IsFolder(folder)) {
+    RemoveUnused(options.cache);
+    const fs::path partial = folder.string() + ".partial";
+    fs::remove_all(partial, error);  // A killed job's.
+    fs::create_directory(partial, error);
+    const absl::Cleanup remove_partial = [&] { fs::remove_all(partial, error); };
+    ASSIGN_OR_RETURN(const std::vector<std::string> notes, fill(partial));
+    RETURN_IF_ERROR(WriteFileAtomically(partial / ".notes", {absl::StrJoin(notes, "\n")}));
+    if (syncfs(lock.get()) != 0 || rename(partial.c_str(), folder.c_str()) != 0) {
+      return absl::ErrnoToStatus(errno, "cannot write " + folder.string());
+    }
+  }
+  ASSIGN_OR_RETURN(const MappedFile notes, MappedFile::Open(folder / ".notes"));
+  return CacheEntry{folder, absl::StrSplit(std::string(notes.bytes()), '\n', absl::SkipEmpty())};
+}
+
+}  // namespace splatkiln
