@@ -199,7 +199,10 @@ Parameters SomeGaussian(const Viewpoint<double>& view, double pixels, Random ran
       PointBehind(view, {place.x * view.camera.width, place.y * view.camera.height}, depth);
   result.base.log_scale =
       result.base.log_scale * 0.5 + Vec3d{1, 1, 1} * std::log(pixels * depth / view.camera.fx);
-  for (int i = 0; i < kParameters; ++i) result[i] = std::ldexp(std::rint(result[i] * 0x1p18), -18);
+  for (int i = 0; i < kParameters; ++i) {
+    const int bits = i < kBaseParameters ? 18 : 10;
+    result[i] = std::ldexp(std::rint(std::ldexp(result[i], bits)), -bits);
+  }
   return result;
 }
 

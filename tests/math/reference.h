@@ -57,7 +57,8 @@ Gradients Backward(const std::vector<Parameters>& model, const Shot& shot, const
 Viewpoint<double> SomeViewpoint(int width, int height);
 // The point at `depth` behind `pixel`.
 Vec3d PointBehind(const Viewpoint<double>& view, Vec2<double> pixel, double depth);
-// A Gaussian in sight whose axes measure about `pixels`. Floats hold its values exactly.
+// A Gaussian in sight whose axes measure about `pixels`. Floats hold its values exactly, and half
+// floats its higher bands.
 Parameters SomeGaussian(const Viewpoint<double>& view, double pixels, Random random);
 
 }  // namespace splatkiln::reference

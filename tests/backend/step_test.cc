@@ -1,0 +1,182 @@
+// One training step: its loss, gradients, update and statistics.
+#include "core/train/schedule.h"
+#include "tests/backend/conformance.h"
+#include "tests/backend/small_scene.h"
+
+namespace splatkiln {
+namespace {
+
+std::vector<std::pair<std::string, Problem>> Problems() {
+  std::vector<std::pair<std::string, Problem>> problems;
+  const auto add = [&](const char* name, const Problem& problem) -> Problem& {
+    return problems.emplace_back(name, problem).second;
+  };
+  const Problem plain = Problem::Of(67, 41, 200, 2.5);
+  add("plain", plain);
+  add("L1 alone", plain).ssim_weight = 0;
+  add("SSIM alone", plain).ssim_weight = 1;
+  add("SH degree 0", plain).shot.sh_degree = 0;
+  add("SH degree 1", plain).shot.sh_degree = 1;
+  add("alpha and weights", plain).views.back().photo = SomePhoto(67, 41, true);
+  View& larger = add("reduced resolution", plain).views.back();
+  larger = {.camera = larger.camera.Resized(160, 98), .photo = SomePhoto(160, 98, true)};
+  add("antialiased", Problem::Of(50, 35, 600, 0.8)).shot.view.antialiased = true;
+  add("huge splats", Problem::Of(150, 110, 12, 100));
+  add("a long strip", Problem::Of(1100, 5, 300, 4));
+  for (auto& gaussian : add("opaque splats", Problem::Of(45, 37, 400, 4)).gaussians) {
+    gaussian.base.opacity_logit += 4;
+  }
+  for (auto& gaussian : add("thousands in one tile", Problem::Of(16, 16, 5000, 0.8)).gaussians) {
+    gaussian.base.opacity_logit = gaussian.base.opacity_logit / 4 - 3.5;
+  }
+  for (auto& gaussian : add("nothing visible", Problem::Of(20, 20, 30, 2)).gaussians) {
+    gaussian.base.opacity_logit = -7;
+  }
+  add("an empty model", Problem::Of(20, 20, 0, 1));
+  return problems;
+}
+
+TEST_P(Conformance, FindsTheLossAndItsGradients) {
+  for (const auto& [name, problem] : Problems()) {
+    const auto session =
+        Open({.values = ToModel(problem.gaussians)}, problem.Options(Optimizer::kDense));
+    Step step = problem.MakeStep();
+    step.adam.rates = {};
+    step.adam.beta1 = 0;  // The first moments become the gradients.
+    // The second step would show anything that the first left behind.
+    const double loss = ValueOf(session->Run({step, step}));
+    const reference::Loss expected = problem.ExpectedLoss();
+    ExpectAtMost(name + ", loss", RelativeError({loss}, {expected.value}), tolerances_.loss);
+    ExpectClose(name, FromModel(ValueOf(session->DownloadCheckpoint()).first_moments),
+                reference::Backward(problem.gaussians, problem.shot, expected).parameters,
+                tolerances_.gradient);
+  }
+}
+
+struct AdamState {
+  explicit AdamState(const Checkpoint& state)
+      : values(FromModel(state.values)),
+        first(FromModel(state.first_moments)),
+        second(FromModel(state.second_moments)) {}
+
+  Gaussians values, first, second;
+};
+
+AdamState ExpectedUpdate(const Problem& problem, const AdamRule& rule, Optimizer optimizer,
+                         AdamState state) {
+  const reference::Gradients gradients = problem.ExpectedGradients();
+  const Viewpoint<double>& view = problem.shot.view;
+  for (size_t i = 0; i < state.values.size(); ++i) {
+    if (optimizer != Optimizer::kDense && gradients.splats[i].weight == 0) continue;
+    const Vec3d position = state.values[i].base.position;
+    Gaussian<float> value = ToFloat(state.values[i].base);
+    Moments moments = {ToFloat(state.first[i].base), ToFloat(state.second[i].base)};
+    AdamUpdate(rule, float(view.camera.ToCamera(position).z), ToFloat(gradients.parameters[i].base),
+               moments, value);
+    state.values[i].base = ToDouble(value);
+    state.first[i].base = ToDouble(moments.first);
+    state.second[i].base = ToDouble(moments.second);
+
+    const ShValues<double> basis = ShBasis(Normalized(position - view.center));
+    for (int k = 0; k < ShCount(problem.shot.sh_degree) - 1; ++k) {
+      Vec3f sh = state.values[i].higher_sh[k].As<float>();
+      Vec3f first = state.first[i].higher_sh[k].As<float>();
+      Vec3f second = state.second[i].higher_sh[k].As<float>();
+      if (optimizer == Optimizer::kCompact) {
+        sh += CompactShStep(rule, gradients.splats[i].color.As<float>(), moments) *
+              float(basis[k + 1]);
+      } else {
+        AdamUpdate(rule, rule.rates.higher_sh, gradients.parameters[i].higher_sh[k].As<float>(),
+                   first, second, sh);
+      }
+      state.values[i].higher_sh[k] = sh.As<double>();
+      state.first[i].higher_sh[k] = first.As<double>();
+      state.second[i].higher_sh[k] = second.As<double>();
+    }
+  }
+  return state;
+}
+
+TEST_P(Conformance, EachOptimizerMovesWhatItShould) {
+  Problem problem = Problem::Of(45, 37, 80, 3);
+  for (const Optimizer optimizer : kOptimizers) {
+    for (const int sh_degree : {2, 3}) {
+      problem.shot.sh_degree = sh_degree;
+      Step step = problem.MakeStep();
+      step.adam.isotropic = sh_degree == 2;
+      step.adam.depth_power = optimizer == Optimizer::kCompact ? 1 : 0;
+      const Checkpoint warm = problem.WarmState(optimizer);
+      const auto session = Open(warm, problem.Options(optimizer));
+      ValueOf(session->Run({step}));
+
+      const AdamState start(warm), actual(ValueOf(session->DownloadCheckpoint()));
+      const AdamState expected = ExpectedUpdate(problem, step.adam, optimizer, start);
+      const std::string name = NameOf(optimizer) + ", degree " + std::to_string(sh_degree);
+      ExpectClose(name + ", move", Difference(actual.values, start.values),
+                  Difference(expected.values, start.values), tolerances_.gradient);
+      ExpectClose(name + ", first", actual.first, expected.first, tolerances_.gradient);
+      ExpectClose(name + ", second", actual.second, expected.second, 2 * tolerances_.gradient);
+    }
+  }
+}
+
+std::vector<Statistics> ExpectedStatistics(const Problem& problem, const Step& step,
+                                           Optimizer optimizer,
+                                           std::vector<Statistics> statistics) {
+  const reference::Gradients gradients = problem.ExpectedGradients();
+  for (size_t i = 0; i < statistics.size(); ++i) {
+    const SplatGradient<double>& sums = gradients.splats[i];
+    const Splat<float> splat =
+        Projection(step.viewpoint, ToFloat(problem.gaussians[i].base)).splat();
+    if (Footprint(step.viewpoint, splat).empty()) continue;
+    if (optimizer != Optimizer::kDense && sums.weight == 0) continue;
+    Observe(step.score, step.viewpoint.camera, splat,
+            {float(sums.q),
+             {float(sums.q_d.x), float(sums.q_d.y)},
+             {float(sums.q_dd.xx), float(sums.q_dd.xy), float(sums.q_dd.yy)},
+             sums.color.As<float>(),
+             float(sums.weight),
+             float(sums.q_magnitude),
+             float(sums.error)},
+            statistics[i]);
+  }
+  return statistics;
+}
+
+TEST_P(Conformance, GathersStatisticsOnlyWhenAsked) {
+  const Problem problem = Problem::Of(45, 37, 80, 3);
+  const Scene& scene = SmallScene();
+  for (const auto& [preset, optimizer] :
+       {std::pair{Preset::kPaper, Optimizer::kDense}, {Preset::kFast, Optimizer::kCompact}}) {
+    Step step = problem.MakeStep();
+    step.adam.rates = {};
+    step.score = Schedule(ValueOf(MakeRecipe(preset, scene)), scene, TrainingFrame::Of(scene))
+                     .StepAt(1)
+                     .score;
+    step.score.pixel_area = 2;
+    Step idle = step;
+    idle.gather_statistics = false;
+    const auto session = Open({.values = ToModel(problem.gaussians)}, problem.Options(optimizer));
+    ValueOf(session->Run({step, idle, step}));
+
+    const std::vector<Statistics> actual = ValueOf(session->DownloadCheckpoint()).statistics;
+    std::vector<Statistics> expected(problem.gaussians.size());
+    for (int i = 0; i < 2; ++i) expected = ExpectedStatistics(problem, step, optimizer, expected);
+    const auto error = [&](float Statistics::*member) {
+      std::vector<double> left, right;
+      for (size_t i = 0; i < expected.size(); ++i) {
+        left.push_back(actual.at(i).*member);
+        right.push_back(expected[i].*member);
+      }
+      return RelativeError(left, right);
+    };
+    const std::string name = NameOf(optimizer);
+    ExpectAtMost(name + ", score", error(&Statistics::score), tolerances_.gradient);
+    ExpectAtMost(name + ", views", error(&Statistics::views), 0);
+    ExpectAtMost(name + ", weight", error(&Statistics::peak_weight), tolerances_.gradient);
+    ExpectAtMost(name + ", radius", error(&Statistics::peak_radius), 1e-3);
+  }
+}
+
+}  // namespace
+}  // namespace splatkiln
