@@ -5,6 +5,7 @@
 #include <cstddef>
 #include <cstring>
 #include <memory>
+#include <string>
 #include <string_view>
 
 namespace splatkiln {
@@ -23,6 +24,11 @@ template <typename T>
 char* StoreBytes(char* to, const T& value) {
   std::memcpy(to, &value, sizeof value);
   return to + sizeof value;
+}
+
+template <typename T>
+void AppendBytes(std::string& to, const T& value) {
+  to.append(reinterpret_cast<const char*>(&value), sizeof value);
 }
 
 // Memory that is not cleared, so that the threads which fill it also share its page faults.

@@ -12,4 +12,9 @@ void ParallelRanges(size_t count, size_t grain,
       [&](const tbb::blocked_range<size_t>& range) { work(range.begin(), range.end()); });
 }
 
+void ParallelInvoke(absl::FunctionRef<void()> first, absl::FunctionRef<void()> second) {
+  ParallelFor(
+      2, [&](size_t i) { (i == 0 ? first : second)(); }, 1);
+}
+
 }  // namespace splatkiln

@@ -18,4 +18,6 @@ void ParallelFor(size_t count, const Work& work, size_t grain = 4096) {
   });
 }
 
+void ParallelInvoke(absl::FunctionRef<void()> first, absl::FunctionRef<void()> second);
+
 }  // namespace splatkiln

@@ -3,7 +3,7 @@
 #include "absl/strings/str_cat.h"
 #include "common/atomic_file.h"
 #include "common/status_macros.h"
-#include "core/model/bytes.h"
+#include "core/model/codecs.h"
 #include "core/model/parallel.h"
 #include "core/model/ply_layout.h"
 
@@ -13,7 +13,9 @@ namespace {
 // 2DGS stores discs, with two scales. They become ellipsoids this much thinner, as a logarithm.
 constexpr float kDiscLogThickness = -7;
 
-absl::StatusOr<Model> DecodeStandard(const PlyFile& file) {
+}  // namespace
+
+absl::StatusOr<Model> DecodePly(const PlyFile& file) {
   const auto columns = [&](const char* names) { return RequireColumns(file, "vertex", names); };
   ASSIGN_OR_RETURN(const auto position, columns("x y z"));
   ASSIGN_OR_RETURN(const auto opacity, columns("opacity"));
@@ -53,9 +55,7 @@ absl::StatusOr<Model> DecodeStandard(const PlyFile& file) {
   return model;
 }
 
-}  // namespace
-
-absl::Status WritePly(const Model& model, const std::filesystem::path& path) {
+absl::StatusOr<Encoded> EncodePly(const Model& model) {
   // The paper's viewer takes the count from the third line, so comments come after it.
   const std::string header = absl::StrCat(
       kPlyOpening, "element vertex ", model.size(), "\n", CommentLines(model),
@@ -78,12 +78,17 @@ absl::Status WritePly(const Model& model, const std::filesystem::path& path) {
     to = StoreBytes(to, model.log_scale[i]);
     StoreBytes(to, model.rotation[i]);
   });
-  return WriteFileAtomically(path, {header, rows.view()});
+  return Encoded{header, std::move(rows), {}};
+}
+
+absl::Status WritePly(const Model& model, const std::filesystem::path& path) {
+  ASSIGN_OR_RETURN(const Encoded encoded, EncodePly(model));
+  return WriteFileAtomically(path, {encoded.head, encoded.body.view()});
 }
 
 absl::StatusOr<Model> ReadPly(const std::filesystem::path& path) {
   ASSIGN_OR_RETURN(const PlyFile file, PlyFile::Open(path));
-  absl::StatusOr<Model> model = DecodeStandard(file);
+  absl::StatusOr<Model> model = DecodePly(file);
   if (model.ok()) return model;
   return absl::InvalidArgumentError(absl::StrCat(path.string(), ": ", model.status().message()));
 }

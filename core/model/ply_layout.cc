@@ -4,13 +4,14 @@
 #include "absl/strings/str_cat.h"
 #include "absl/strings/str_format.h"
 #include "absl/strings/str_split.h"
+#include "common/status_macros.h"
+#include "core/model/codecs.h"
 
 namespace splatkiln {
 namespace {
 
 constexpr const char* kBrushAntialiased = "SplatRenderMode: mip";
 constexpr const char* kPostshotAntialiased = "antialiased 1";
-constexpr const char* kOffsetKey = "splatkiln_offset";
 
 size_t RestCount(int sh_degree) { return size_t{3} * (ShCount(sh_degree) - 1); }
 
@@ -89,7 +90,7 @@ absl::StatusOr<std::vector<PlyColumn>> PrepareModel(const PlyFile& file, const c
     return absl::InvalidArgumentError("its SH rows do not match its vertices. Export it again.");
   }
   for (const std::string& comment : file.comments()) {
-    if (absl::Status status = ReadComment(comment, model); !status.ok()) return status;
+    RETURN_IF_ERROR(ReadComment(comment, model));
   }
   model.Resize(file.RowCount("vertex"));
   return rest;

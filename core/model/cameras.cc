@@ -1,0 +1,104 @@
+#include "core/model/cameras.h"
+
+#include "absl/strings/str_format.h"
+#include "common/atomic_file.h"
+#include "common/status_macros.h"
+#include "core/model/edits.h"
+#include "core/model/json.h"
+#include "core/model/mapped_file.h"
+
+namespace splatkiln {
+namespace {
+
+namespace fs = std::filesystem;
+
+constexpr const char* kFix = "Give the cameras.json that was written with the model.";
+
+absl::StatusOr<std::vector<NamedCamera>> ParseCameras(const Json& list, const fs::path& path,
+                                                      Vec3d offset) {
+  std::vector<NamedCamera> cameras;
+  for (const Json& entry : list) {
+    Camera lens{entry.at("width"), entry.at("height"), entry.at("fx"), entry.at("fy")};
+    lens.cx = entry.value("cx", lens.width / 2.0);
+    lens.cy = entry.value("cy", lens.height / 2.0);
+    const Json& rows = entry.at("rotation");
+    const Mat3d to_world = {rows.at(0), rows.at(1), rows.at(2)};
+    if (!IsRotation(to_world) || Min(lens.width, lens.height) < 1 || Min(lens.fx, lens.fy) <= 0) {
+      return absl::InvalidArgumentError(
+          absl::StrFormat("%s: camera %d has no valid rotation, size or focal length. %s",
+                          path.string(), cameras.size() + 1, kFix));
+    }
+    cameras.push_back({entry.at("img_name"), Placed(lens, to_world.Transposed(),
+                                                    entry.at("position").get<Vec3d>() + offset)});
+  }
+  if (!cameras.empty()) return cameras;
+  return absl::InvalidArgumentError(absl::StrFormat("%s: it is empty. %s", path.string(), kFix));
+}
+
+}  // namespace
+
+Camera Placed(Camera lens, const Mat3d& rotation, Vec3d center) {
+  // A file's rounding would otherwise shift a centre that is far from the origin.
+  lens.rotation = RotationMatrix(RotationQuaternion(rotation));
+  lens.translation = -(lens.rotation * center);
+  return lens;
+}
+
+absl::Status WriteCameras(const std::vector<NamedCamera>& cameras, Vec3d offset,
+                          const fs::path& path) {
+  Json list = Json::array();
+  for (const auto& [name, camera] : cameras) {
+    const Mat3d to_world = camera.rotation.Transposed();
+    list.push_back({{"id", list.size()},
+                    {"img_name", name},
+                    {"width", camera.width},
+                    {"height", camera.height},
+                    {"position", camera.Center() - offset},
+                    {"rotation", {to_world.x, to_world.y, to_world.z}},
+                    {"fx", camera.fx},
+                    {"fy", camera.fy},
+                    {"cx", camera.cx},
+                    {"cy", camera.cy}});
+  }
+  return WriteFileAtomically(path, {JsonText(list), "\n"});
+}
+
+absl::StatusOr<std::vector<NamedCamera>> ReadCameras(const fs::path& path, Vec3d offset) {
+  ASSIGN_OR_RETURN(const MappedFile file, MappedFile::Open(path));
+  return ReadJson(file.bytes(), path.string(), kFix,
+                  [&](const Json& list) { return ParseCameras(list, path, offset); });
+}
+
+fs::path FindCameras(const fs::path& model) {
+  std::error_code error;
+  fs::path folder = fs::weakly_canonical(fs::absolute(model, error), error);
+  if (!fs::is_directory(folder, error)) folder = folder.parent_path();
+  if (folder.parent_path().filename() == "point_cloud") folder = folder.parent_path().parent_path();
+  const fs::path file = folder / "cameras.json";
+  return fs::is_regular_file(file, error) ? file : fs::path();
+}
+
+Vec3d UpDirection(const std::vector<NamedCamera>& cameras) {
+  // The mean of the cameras' own up leans as they look down. Dividing by the spread of their right
+  // axes takes out its level part; the slack keeps that stable when they all face one way.
+  constexpr double kSlack = 0.02;
+  Mat3d spread{};
+  Vec3d mean_up{};
+  for (const auto& [name, camera] : cameras) {
+    mean_up += -camera.rotation.y;
+    for (int row = 0; row < 3; ++row) {
+      spread[row] += camera.rotation.x * camera.rotation.x[row];
+      spread[row][row] += kSlack;
+    }
+  }
+  if (!(Length(mean_up) > 1e-9)) return {0, -1, 0};
+  return Normalized(Solve(spread, mean_up));
+}
+
+Vec3d Solve(const Mat3d& matrix, Vec3d value) {
+  const Mat3d cofactors = {Cross(matrix.y, matrix.z), Cross(matrix.z, matrix.x),
+                           Cross(matrix.x, matrix.y)};
+  return cofactors.TransposeTimes(value) * (1 / Dot(matrix.x, cofactors.x));
+}
+
+}  // namespace splatkiln

@@ -1,0 +1,25 @@
+// Every model file format behind two calls. docs/formats.md says what each one keeps.
+#pragma once
+
+#include <filesystem>
+#include <string>
+#include <vector>
+
+#include "absl/status/statusor.h"
+#include "core/model/model.h"
+
+namespace splatkiln {
+
+// Reads a file of any format, a paper's output folder or a job's folder. Gaussians that hold NaN
+// are dropped with a warning, so the result is finite, and it is never empty.
+absl::StatusOr<Model> ReadModel(const std::filesystem::path& path,
+                                std::vector<std::string>& warnings);
+
+// Whether the name ends in .ply, .compressed.ply, .splat, .spz, .sog or .glb.
+absl::Status CheckModelFileName(const std::filesystem::path& path);
+
+// Writes atomically, in the format that the name gives. Warns of what that format cannot hold.
+absl::Status WriteModel(const Model& model, const std::filesystem::path& path,
+                        std::vector<std::string>& warnings);
+
+}  // namespace splatkiln

@@ -1,0 +1,39 @@
+// Quantisers that learn their levels from the data. Both give the same result on every run.
+#pragma once
+
+#include <array>
+#include <cstddef>
+#include <cstdint>
+#include <vector>
+
+namespace splatkiln {
+
+// 256 levels for single numbers, spaced for the least squared error.
+class Codebook {
+ public:
+  explicit Codebook(std::vector<float> values);  // Not empty.
+
+  const std::array<float, 256>& levels() const { return levels_; }
+  uint8_t Nearest(float value) const;
+
+ private:
+  std::array<float, 256> levels_{};
+};
+
+// Vector i is `width` numbers from data + i * stride on, and its error counts weights[i] times.
+struct WeightedVectors {
+  const float* data = nullptr;
+  size_t stride = 0;
+  size_t width = 0;            // At most 48.
+  std::vector<float> weights;  // Positive.
+};
+
+struct Palette {
+  std::vector<float> entries;    // [size][width]
+  std::vector<uint32_t> labels;  // Each vector's entry.
+};
+
+// Weighted k-means in time that is linear in the vectors. `size` is from 1 to their number.
+Palette BuildPalette(const WeightedVectors& vectors, size_t size);
+
+}  // namespace splatkiln

@@ -1,0 +1,35 @@
+// Draws a list of cameras into pictures or videos.
+#pragma once
+
+#include <cstdint>
+#include <filesystem>
+#include <string>
+#include <vector>
+
+#include "absl/status/status.h"
+#include "core/model/cameras.h"
+#include "core/results/evaluation.h"
+#include "core/train/renderer.h"
+
+namespace splatkiln {
+
+enum class Channel : uint8_t { kColor, kDepth, kAlpha };
+enum class FilmFormat : uint8_t { kPng, kJpeg, kMp4 };
+
+struct Film {
+  std::vector<NamedCamera> cameras;  // Not empty.
+  std::vector<Channel> channels = {Channel::kColor};
+  FilmFormat format = FilmFormat::kPng;
+  int width = 0;  // As for Reframed.
+  int height = 0;
+  double frames_per_second = 30;
+  Vec3f background{};
+  Vec3d offset{};  // The model's.
+};
+
+// Writes CHANNEL/NAME.png or .jpg, or CHANNEL.mp4, and the frames' cameras.json. Beside a depth
+// picture goes a NAME.npy with the depths themselves.
+absl::Status RenderFilm(Renderer& renderer, Film film, const std::filesystem::path& folder,
+                        std::vector<std::string>& warnings, OnView on_view = KeepGoing);
+
+}  // namespace splatkiln

@@ -1,0 +1,36 @@
+// Renders and photos as opaque 8-bit pictures.
+#pragma once
+
+#include <filesystem>
+#include <string_view>
+
+#include "absl/status/statusor.h"
+#include "core/scene/scene.h"
+#include "core/train/renderer.h"
+
+namespace splatkiln {
+
+Photo ColorPicture(const Frame& frame);
+Photo AlphaPicture(const Frame& frame);
+// White is near, mid-grey is at `middle`, and black is far or empty.
+Photo DepthPicture(const Frame& frame, float middle);
+// The photo on `background`, averaged down to the given size.
+Photo ShownPhoto(const Photo& photo, int width, int height, Vec3f background);
+
+inline std::string_view PixelBytes(const Photo& picture) {
+  return {reinterpret_cast<const char*>(picture.rgb.data()), picture.rgb.size()};
+}
+
+// The same view, reduced so that neither side is longer than `side`.
+Camera Within(const Camera& camera, int side);
+
+absl::StatusOr<Photo> Draw(Renderer& renderer, const Camera& camera, Vec3f background);
+
+// The median depth of what the camera sees, from a tiny render. Zero if it sees nothing.
+absl::StatusOr<float> TypicalDepth(Renderer& renderer, const Camera& camera);
+
+// Replaces a JPEG of the model as it stands, always from the same view.
+absl::Status WritePreview(Renderer& renderer, const Scene& scene, Vec3f background,
+                          const std::filesystem::path& path);
+
+}  // namespace splatkiln

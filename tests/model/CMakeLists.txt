@@ -1,0 +1,8 @@
+splatkiln_library(model_test_support SOURCES support.cc PUBLIC splatkiln_model GTest::gmock)
+target_compile_options(splatkiln_model_test_support PRIVATE -O1)
+
+splatkiln_test(model
+  SOURCES convert_test.cc formats_test.cc readers_test.cc
+  LIBRARIES splatkiln_model_test_support)
+target_compile_definitions(model_test PRIVATE
+  SPLATKILN_READERS="${CMAKE_CURRENT_SOURCE_DIR}/readers")

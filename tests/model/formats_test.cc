@@ -1,0 +1,194 @@
+#include "core/model/formats.h"
+
+#include "absl/strings/str_cat.h"
+#include "absl/strings/str_replace.h"
+#include "absl/strings/str_split.h"
+#include "core/model/gzip.h"
+#include "core/model/palette.h"
+#include "core/model/ply.h"
+#include "tests/model/example_model.h"
+#include "tests/model/support.h"
+
+namespace splatkiln {
+namespace {
+
+using testing::AllOf;
+using testing::ElementsAre;
+using testing::HasSubstr;
+using testing::IsEmpty;
+
+class Formats : public FolderTest {
+ protected:
+  Model RoundTrip(const Model& model, const std::string& ending) {
+    Must(WriteModel(model, Path("model" + ending), warnings_));
+    return Must(ReadModel(Path("model" + ending), warnings_));
+  }
+  std::string Refusal(const std::string& name, const std::string& content) {
+    return std::string(ReadModel(Put(name, content), warnings_).status().message());
+  }
+};
+
+class EachFormat : public Formats, public testing::WithParamInterface<Precision> {
+ protected:
+  std::string ending_ = GetParam().ending;
+};
+INSTANTIATE_TEST_SUITE_P(All, EachFormat, testing::ValuesIn(Precisions()));
+
+TEST_P(EachFormat, KeepsEveryDegreeAndCount) {
+  for (const auto& [count, degree] : {std::pair{1, 3}, {256, 0}, {257, 1}, {300, 2}, {700, 3}}) {
+    const Model model = ExampleModel(count, degree);
+    ExpectSameGaussians(RoundTrip(model, ending_), model, GetParam());
+  }
+  EXPECT_THAT(warnings_, IsEmpty());
+}
+
+TEST_P(EachFormat, KeepsTheOffsetAndFilterOrSaysSo) {
+  Model model = ExampleModel(20, 1);
+  model.offset = {4'100'000.125, -0.1, 7};
+  model.antialiased = true;
+  const Model read = RoundTrip(model, ending_);
+  const std::string said = testing::PrintToString(warnings_);
+  EXPECT_NE(Length(read.offset - model.offset) == 0, said.find("4100000.125") != said.npos);
+  EXPECT_NE(read.antialiased, said.find("antialiased") != said.npos);
+}
+
+TEST_P(EachFormat, RefusesAFileThatIsCutShort) {
+  RoundTrip(ExampleModel(300, 1), ending_);
+  const std::string whole = Get("model" + ending_);
+  for (const size_t size : {size_t{0}, size_t{3}, size_t{30}, whole.size() / 2 + 1}) {
+    EXPECT_THAT(Refusal("cut" + ending_, whole.substr(0, size)), HasSubstr("cut" + ending_));
+  }
+}
+
+TEST_P(EachFormat, GivesAnErrorOrAFiniteModelForDamagedBytes) {
+  RoundTrip(ExampleModel(10, 1), ending_);
+  const std::string whole = Get("model" + ending_);
+  for (uint64_t trial = 0; trial < 100; ++trial) {
+    std::string damaged = whole;
+    damaged[Random(trial).Bits() % whole.size()] = static_cast<char>(Mix(trial));
+    const absl::StatusOr<Model> model = ReadModel(Put("bad" + ending_, damaged), warnings_);
+    if (model.ok()) {
+      EXPECT_TRUE(std::isfinite(model->position[0].x));
+    } else {
+      EXPECT_THAT(std::string(model.status().message()), HasSubstr("bad" + ending_));
+    }
+  }
+}
+
+TEST_F(Formats, PlySuitsThePapersViewer) {
+  Model model = ExampleModel(5, 3);
+  model.antialiased = true;
+  Must(WritePly(model, Path("a.ply")));
+  const std::vector<std::string> parts = absl::StrSplit(Get("a.ply"), "end_header\n");
+  const std::vector<std::string> lines = absl::StrSplit(parts[0], '\n');
+  EXPECT_EQ(lines[2], "element vertex 5");
+  ASSERT_EQ(parts[1].size(), 5 * 248);
+  // That viewer goes by position, not by name.
+  const auto at = [&](size_t i) { return LoadBytes<float>(&parts[1][4 * i]); };
+  EXPECT_THAT((std::vector{at(0), at(3), at(6), at(9), at(24), at(54), at(55), at(58)}),
+              ElementsAre(model.position[0].x, 0, model.sh[0].x, model.sh[1].x, model.sh[1].y,
+                          model.opacity_logit[0], model.log_scale[0].x, model.rotation[0].w));
+}
+
+std::string Header(const std::string& format, const std::string& type, size_t count,
+                   const std::string& names) {
+  std::string header = absl::StrCat("ply\nformat ", format, " 1.0\ncomment antialiased 1\n",
+                                    "element vertex ", count, "\n");
+  for (const auto name : absl::StrSplit(names, ' ')) {
+    absl::StrAppend(&header, "property ", type, " ", name, "\n");
+  }
+  return header + "element face 0\nproperty list uchar int vertex_indices\nend_header\n";
+}
+constexpr const char* kShuffled =
+    "opacity rot_0 rot_1 rot_2 rot_3 extra z y x f_dc_0 f_dc_1 f_dc_2 scale_0 scale_1 scale_2";
+constexpr const char* kRow = "2 1 0 0 0 9 3 2 1 0.5 0 0 -1 -2 -3\n";
+
+TEST_F(Formats, ReadsPlyAsOtherToolsSaveIt) {
+  const std::string text = Header("ascii", "float", 1, kShuffled) + kRow;
+  std::string big_endian = Header("binary_big_endian", "float64", 1, kShuffled);
+  for (const double value : {2., 1., 0., 0., 0., 9., 3., 2., 1., .5, 0., 0., -1., -2., -3.}) {
+    std::string bytes;
+    AppendBytes(bytes, value);
+    big_endian.append(bytes.rbegin(), bytes.rend());
+  }
+  const std::string windows = "\xEF\xBB\xBF" + absl::StrReplaceAll(text, {{"\n", "\r\n"}});
+  for (const std::string& content : {text, windows, big_endian}) {
+    const Model model = Must(ReadModel(Put("OTHER.PLY", content), warnings_));
+    EXPECT_TRUE(model.antialiased);
+    EXPECT_THAT((std::vector{model.position[0].x, model.position[0].z, model.opacity_logit[0],
+                             model.sh[0].x, model.log_scale[0].z}),
+                ElementsAre(1, 3, 2, 0.5, -3));
+  }
+}
+
+TEST_F(Formats, KeepsThePrecisionOfGeoreferencedDoubles) {
+  const std::string row = absl::StrReplaceAll(kRow, {{"3 2 1", "3 2 4100000.015"}});
+  const Model model = Must(ReadPly(Put("far.ply", Header("ascii", "double", 1, kShuffled) + row)));
+  EXPECT_NEAR(model.offset.x + model.position[0].x, 4100000.015, 1e-6);
+}
+
+TEST_F(Formats, DropsNanButKeepsInfiniteOpacity) {
+  Model model = ExampleModel(4, 1);
+  model.sh[5].y = NAN;
+  model.rotation[2] = {};
+  model.opacity_logit[3] = INFINITY;
+  const Model read = RoundTrip(model, ".ply");
+  ASSERT_EQ(read.size(), 2);
+  EXPECT_EQ(read.position[1].x, model.position[3].x);
+  EXPECT_THAT(warnings_, ElementsAre(HasSubstr("2 of 4")));
+}
+
+TEST_F(Formats, NamesWhatIsWrong) {
+  EXPECT_THAT(Refusal("points.ply", Header("ascii", "float", 1, "x y z") + "1 2 3\n"),
+              AllOf(HasSubstr("points.ply"), HasSubstr("point cloud")));
+  EXPECT_THAT(Refusal("huge.ply", Header("binary_little_endian", "float", SIZE_MAX, kShuffled)),
+              HasSubstr("ends before"));
+  EXPECT_THAT(Refusal("comma.ply", Header("ascii", "float", 1, kShuffled) +
+                                       absl::StrReplaceAll(kRow, {{".", ","}})),
+              HasSubstr("'0,5' in row 1"));
+  EXPECT_THAT(Refusal("notes.txt", "hello"), HasSubstr("not a model"));
+  EXPECT_THAT(Refusal("a.ply.gz", Must(Gzip(std::string(99, 'p')))), HasSubstr("unpack it"));
+  EXPECT_THAT(Refusal("meta.json", R"({"means": {}})"), HasSubstr("version 2"));
+  EXPECT_THAT(WriteModel(ExampleModel(1, 0), Path("a.obj"), warnings_).ToString(),
+              HasSubstr("End it in"));
+}
+
+TEST_F(Formats, SpzNeverWrapsAPosition) {
+  Model model = ExampleModel(50, 0);
+  model.position[7].x = 5000;
+  EXPECT_NEAR(RoundTrip(model, ".spz").position[7].x, 5000, 1e-3);
+  model.position[7].x = 5e7;
+  EXPECT_THAT(WriteModel(model, Path("far.spz"), warnings_).ToString(), HasSubstr("Crop"));
+}
+
+TEST_F(Formats, SogSaysWhenPositionsTurnCoarse) {
+  Model model = ExampleModel(50, 0);
+  for (Vec3f& position : model.position) position = position * 2000;
+  RoundTrip(model, ".sog");
+  EXPECT_THAT(warnings_, ElementsAre(HasSubstr("detail is lost")));
+}
+
+TEST_F(Formats, GzipOfManyPiecesIsOneStream) {
+  std::string bytes(3 << 20, 'a');
+  for (size_t i = 0; i < bytes.size(); i += 97) bytes[i] = static_cast<char>(Mix(i));
+  EXPECT_TRUE(OutputOf({"gzip", "-dc", Put("a.gz", Must(Gzip(bytes)))}) == bytes);
+}
+
+TEST(Palette, FindsPatternsAcrossGroups) {
+  constexpr float kNoise = 0.004F;
+  const Model model = ExampleModel(8000, 3, 300, kNoise);
+  const Palette palette =
+      BuildPalette({&model.sh[1].x, 48, 45, std::vector<float>(model.size(), 1)}, 1000);
+  double squares = 0;
+  for (size_t i = 0; i < model.size(); ++i) {
+    for (size_t k = 0; k < 15; ++k) {
+      squares += Square(palette.entries[size_t{palette.labels[i]} * 45 + 3 * k] -
+                        model.sh[i * 16 + 1 + k].x);
+    }
+  }
+  // The patterns themselves deviate by 0.15.
+  EXPECT_LT(std::sqrt(squares / (8000 * 15)), 3 * kNoise);
+}
+
+}  // namespace
+}  // namespace splatkiln
