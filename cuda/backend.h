@@ -4,11 +4,14 @@
 
 #include "absl/status/statusor.h"
 #include "core/train/backend.h"
+#include "cuda/profile.h"
 
 namespace splatkiln {
 
 // Starts the CUDA context on card `device`, which takes a good part of a second. UNAVAILABLE, with
-// the reason in one line, where no card is usable or the build has no CUDA.
-absl::StatusOr<std::unique_ptr<Backend>> OpenCudaBackend(int device = 0);
+// the reason in one line, where no card is usable or the build has no CUDA. Sessions add to
+// `profile`, if there is one, from their own threads.
+absl::StatusOr<std::unique_ptr<Backend>> OpenCudaBackend(int device = 0,
+                                                         CudaProfile* profile = nullptr);
 
 }  // namespace splatkiln

@@ -2,7 +2,7 @@
 
 namespace splatkiln {
 
-absl::StatusOr<std::unique_ptr<Backend>> OpenCudaBackend(int /*device*/) {
+absl::StatusOr<std::unique_ptr<Backend>> OpenCudaBackend(int /*device*/, CudaProfile* /*profile*/) {
   return absl::UnavailableError("this build was made without the CUDA Toolkit");
 }
 

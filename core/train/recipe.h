@@ -7,6 +7,7 @@
 #include <string_view>
 
 #include "absl/status/statusor.h"
+#include "core/math/adam.h"
 #include "core/scene/scene.h"
 
 namespace splatkiln {
@@ -91,6 +92,11 @@ struct Recipe {
   double split_width = 0.893;
   double split_opacity = 0.6;
 };
+
+inline Optimizer OptimizerOf(const Recipe& recipe) {
+  if (!recipe.sparse_adam) return Optimizer::kDense;
+  return recipe.compact_sh ? Optimizer::kCompact : Optimizer::kSparse;
+}
 
 // Values by the name of their Recipe member; true is 1.
 using Knobs = std::map<std::string, double, std::less<>>;

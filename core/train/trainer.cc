@@ -6,6 +6,7 @@
 
 #include "absl/strings/str_format.h"
 #include "common/status_macros.h"
+#include "core/math/blend.h"
 
 namespace splatkiln {
 namespace {
@@ -13,11 +14,6 @@ namespace {
 using Clock = std::chrono::steady_clock;
 double SecondsSince(Clock::time_point start) {
   return std::chrono::duration<double>(Clock::now() - start).count();
-}
-
-Optimizer OptimizerOf(const Recipe& recipe) {
-  if (!recipe.sparse_adam) return Optimizer::kDense;
-  return recipe.compact_sh ? Optimizer::kCompact : Optimizer::kSparse;
 }
 
 // Drops higher bands, or adds them as zeros.
@@ -82,6 +78,7 @@ absl::StatusOr<Progress> Trainer::Advance(int pause_at) {
                         step_));
   }
   if (schedule_.RefinesAfter(step_)) RETURN_IF_ERROR(Refine());
+  if (done()) RETURN_IF_ERROR(session().Refine({.min_opacity = float(kMinAlpha)}));  // Never drawn.
 
   constexpr double kSecondsPerAdvance = 0.2, kMostSteps = 1000;
   const double seconds = SecondsSince(began);

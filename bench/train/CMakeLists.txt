@@ -1,0 +1,2 @@
+add_executable(train_bench stage_report.cc train_bench.cc)
+target_link_libraries(train_bench PRIVATE splatkiln_cpu splatkiln_cuda splatkiln_model splatkiln_scene)

@@ -1,0 +1,181 @@
+// Trains one run for each line of standard input, with the photos loaded only once, and prints its
+// time, held-out quality and memory. See docs/performance.md.
+#include <cstdio>
+#include <iostream>
+#include <map>
+#include <string>
+#include <vector>
+
+#include "absl/strings/numbers.h"
+#include "absl/strings/str_format.h"
+#include "absl/strings/str_split.h"
+#include "bench/train/stage_report.h"
+#include "common/status_macros.h"
+#include "core/cpu/backend.h"
+#include "core/model/ply.h"
+#include "core/scene/load_scene.h"
+#include "core/train/seed_model.h"
+#include "core/train/trainer.h"
+#include "cuda/backend.h"
+
+namespace splatkiln {
+namespace {
+
+constexpr char kUsage[] = R"(Usage: train_bench [cuda|cpu] < RUNS
+Each line of RUNS is: SCENE fast|quality|paper [WORD...]
+  KNOB=VALUE    any member of Recipe (core/train/recipe.h)
+  resolution=N  as the job option
+  stages        print each stage's time beside its floor, for each quarter of the run
+  render        time the held-out views at 1920x1080
+  save=FILE     write the model
+)";
+
+struct Run {
+  std::string scene, save;
+  Preset preset = Preset::kFast;
+  int resolution = 0;
+  bool stages = false, render = false;
+  Knobs knobs;
+};
+
+absl::StatusOr<Run> ParseRun(const std::string& line) {
+  const std::map<std::string, Preset> presets = {
+      {"fast", Preset::kFast}, {"quality", Preset::kQuality}, {"paper", Preset::kPaper}};
+  const std::vector<std::string> words = absl::StrSplit(line, ' ', absl::SkipEmpty());
+  if (words.size() < 2 || !presets.contains(words[1])) return absl::InvalidArgumentError(kUsage);
+  Run run = {.scene = words[0], .preset = presets.at(words[1])};
+  for (size_t i = 2; i < words.size(); ++i) {
+    const std::pair<std::string, std::string> word =
+        absl::StrSplit(words[i], absl::MaxSplits('=', 1));
+    const auto& [name, value] = word;
+    if (name == "stages") {
+      run.stages = true;
+    } else if (name == "render") {
+      run.render = true;
+    } else if (name == "save") {
+      run.save = value;
+    } else if (name == "resolution" ? !absl::SimpleAtoi(value, &run.resolution)
+                                    : !absl::SimpleAtod(value, &run.knobs[name])) {
+      return absl::InvalidArgumentError(kUsage);
+    }
+  }
+  return run;
+}
+
+absl::StatusOr<Score> MeanScore(Renderer& renderer, absl::Span<const View> views,
+                                Vec3f background) {
+  Score mean;
+  for (const View& view : views) {
+    ASSIGN_OR_RETURN(const Score score, renderer.Compare(view, background));
+    mean.psnr += score.psnr / double(views.size());
+    mean.ssim += score.ssim / double(views.size());
+  }
+  return mean;
+}
+
+class Bench {
+ public:
+  absl::Status Open(const std::string& backend) {
+    if (backend == "cpu") {
+      backend_ = OpenCpuBackend();
+    } else if (backend == "cuda") {
+      ASSIGN_OR_RETURN(backend_, OpenCudaBackend(0, &profile_));
+    } else {
+      return absl::InvalidArgumentError(kUsage);
+    }
+    absl::PrintF("%s\n", backend_->device());
+    return absl::OkStatus();
+  }
+
+  absl::Status Measure(const std::string& line) {
+    ASSIGN_OR_RETURN(const Run run, ParseRun(line));
+    Scene& scene = scenes_[{run.scene, run.resolution}];
+    if (scene.train.empty()) {
+      ASSIGN_OR_RETURN(scene, LoadScene(run.scene, {.eval = true, .resolution = run.resolution}));
+    }
+    ASSIGN_OR_RETURN(const Recipe recipe, MakeRecipe(run.preset, scene, run.knobs));
+    ASSIGN_OR_RETURN(const auto trainer,
+                     Trainer::Start(*backend_, scene, recipe, SeedModel(scene, recipe)));
+    Progress progress;
+    for (int quarter = 1; quarter <= 4; ++quarter) {
+      const int end = int(int64_t{recipe.iterations} * quarter / 4);
+      profile_ = {.times_stages = run.stages};
+      while (progress.step < end) {
+        ASSIGN_OR_RETURN(progress, trainer->Advance(end));
+      }
+      if (run.stages) PrintStages(profile_, OptimizerOf(recipe));
+    }
+    ASSIGN_OR_RETURN(const Score score,
+                     MeanScore(trainer->renderer(), scene.test, scene.background));
+    absl::PrintF("%6.2f s %7.3f dB %.4f %8d Gaussians %5d MiB  loss %.4f | %s\n", progress.seconds,
+                 score.psnr, score.ssim, progress.gaussians, progress.peak_memory_bytes >> 20,
+                 progress.loss, line);
+    for (const std::string& warning : trainer->Warnings()) absl::PrintF("  %s\n", warning);
+
+    if (!run.render && run.save.empty()) return absl::OkStatus();
+    ASSIGN_OR_RETURN(Model model, trainer->ExportModel());
+    if (!run.save.empty()) RETURN_IF_ERROR(WritePly(model, run.save));
+    return run.render ? MeasureRendering(std::move(model), scene) : absl::OkStatus();
+  }
+
+ private:
+  // One frame at a time, timed on the device from its first kernel to its last.
+  absl::Status MeasureRendering(Model model, const Scene& scene) {
+    constexpr int kWidth = 1920, kHeight = 1080;
+    ASSIGN_OR_RETURN(const auto renderer, OpenRenderer(*backend_, std::move(model)));
+    const auto draw_all = [&](bool times_stages) -> absl::Status {
+      profile_ = {.times_stages = times_stages};
+      for (const View& view : scene.test) {
+        const double focal = view.camera.fx * kWidth / view.camera.width;
+        const Camera camera = {kWidth,
+                               kHeight,
+                               focal,
+                               focal,
+                               kWidth / 2.0,
+                               kHeight / 2.0,
+                               view.camera.rotation,
+                               view.camera.translation};
+        RETURN_IF_ERROR(renderer->Render(camera, {}).status());
+      }
+      return absl::OkStatus();
+    };
+    RETURN_IF_ERROR(draw_all(false));  // Lets the buffers grow.
+    RETURN_IF_ERROR(draw_all(true));
+    PrintStages(profile_, Optimizer::kCompact);
+    RETURN_IF_ERROR(draw_all(false));
+    const double rate = double(profile_.frames) / profile_.seconds;
+    ASSIGN_OR_RETURN(const Score score, MeanScore(*renderer, scene.test, scene.background));
+    absl::PrintF("  %.0f frames a second at %dx%d; %.3f dB at the photos' size\n", rate, kWidth,
+                 kHeight, score.psnr);
+    return absl::OkStatus();
+  }
+
+  CudaProfile profile_;
+  std::unique_ptr<Backend> backend_;
+  std::map<std::pair<std::string, int>, Scene> scenes_;
+};
+
+absl::Status MeasureAll(const std::string& backend) {
+  Bench bench;
+  RETURN_IF_ERROR(bench.Open(backend));
+  absl::Status result;
+  for (std::string line; !absl::IsInternal(result) && std::getline(std::cin, line);) {
+    if (line.empty() || line[0] == '#') continue;
+    const absl::Status status = bench.Measure(line);
+    if (!status.ok()) {
+      absl::PrintF("failed: %s | %s\n", status.message(), line);
+      result = status;
+    }
+    std::fflush(stdout);
+  }
+  return result;
+}
+
+}  // namespace
+}  // namespace splatkiln
+
+int main(int argc, char** argv) {
+  const absl::Status status = splatkiln::MeasureAll(argc > 1 ? argv[1] : "cuda");
+  if (!status.ok()) absl::FPrintF(stderr, "%s\n", status.message());
+  return status.ok() ? 0 : 1;
+}

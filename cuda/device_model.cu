@@ -1,0 +1,56 @@
+#include "cuda/device_model.cuh"
+
+namespace splatkiln::gpu {
+namespace {
+
+__global__ void GatherKernel(const uint4* from, const Origin* origins, uint32_t count, uint4* to) {
+  AwaitPreviousKernel();
+  const uint32_t i = ThreadIndex();
+  if (i < count) to[i] = from[origins[i].source];
+}
+
+}  // namespace
+
+DeviceModel::DeviceModel(const Queue& queue, MemoryBudget& budget, int sh_degree,
+                         Optimizer optimizer, bool trains)
+    : queue_(queue), budget_(budget), planes_{.sh_degree = sh_degree, .optimizer = optimizer} {
+  const auto own = [&](Plane* planes, int count) {
+    for (int p = 0; p < count; ++p) slots_.push_back({planes + p});
+  };
+  const bool compact = optimizer == Optimizer::kCompact;
+  const int sh_planes =
+      compact ? ShPiece<__half>::PlaneCount(sh_degree) : ShPiece<float>::PlaneCount(sh_degree);
+  own(planes_.gaussians.plane, planes_.gaussians.kCount);
+  own(planes_.sh.plane, sh_planes);
+  if (!trains) return;
+  own(planes_.moments.plane, planes_.moments.kCount);
+  own(planes_.statistics.plane, planes_.statistics.kCount);
+  if (compact) return;
+  own(planes_.sh_first_moments.plane, sh_planes);
+  own(planes_.sh_second_moments.plane, sh_planes);
+}
+
+absl::Status DeviceModel::Reset(uint32_t count, size_t capacity) {
+  for (Slot& slot : slots_) {
+    RETURN_IF_ERROR(slot.memory.Reserve(budget_, capacity * sizeof(uint4)));
+    *slot.plane = slot.memory.data<uint4>();
+    CUDA_TRY(cudaMemsetAsync(*slot.plane, 0, count * sizeof(uint4), queue_.stream));
+  }
+  planes_.count = count;
+  capacity_ = capacity;
+  return absl::OkStatus();
+}
+
+absl::Status DeviceModel::Gather(const Origin* origins, uint32_t count, size_t capacity) {
+  for (Slot& slot : slots_) {
+    RETURN_IF_ERROR(spare_.Reserve(budget_, capacity * sizeof(uint4)));
+    queue_.LaunchEach(GatherKernel, count, *slot.plane, origins, count, spare_.data<uint4>());
+    std::swap(slot.memory, spare_);
+    *slot.plane = slot.memory.data<uint4>();
+  }
+  planes_.count = count;
+  capacity_ = capacity;
+  return absl::OkStatus();
+}
+
+}  // namespace splatkiln::gpu

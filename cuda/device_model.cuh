@@ -1,0 +1,53 @@
+#pragma once
+
+#include <vector>
+
+#include "core/train/checkpoint.h"
+#include "cuda/model_planes.cuh"
+#include "cuda/runtime.cuh"
+
+namespace splatkiln::gpu {
+
+// Where a Gaussian of the refined set comes from.
+struct Origin {
+  uint32_t source : 30, role : 2;
+};
+
+// Owns a model's planes. Functions that take `scratch` grow it as they need, and overwrite it.
+class DeviceModel {
+ public:
+  DeviceModel(const Queue& queue, MemoryBudget& budget, int sh_degree, Optimizer optimizer,
+              bool trains);
+  DeviceModel(const DeviceModel&) = delete;
+
+  const ModelPlanes& planes() const { return planes_; }
+  size_t capacity() const { return capacity_; }
+  size_t bytes_per_gaussian() const { return (slots_.size() + 1) * sizeof(uint4); }
+
+  // In transfer.cu.
+  absl::Status Upload(const Checkpoint& state, size_t capacity, Buffer& scratch);
+  absl::StatusOr<Checkpoint> Download(bool with_optimizer, Buffer& scratch) const;
+
+  // In refine.cu.
+  absl::Status Refine(const RefineRule& rule, Buffer& scratch);
+
+ private:
+  struct Slot {
+    Plane* plane;  // In planes_.
+    Buffer memory;
+  };
+
+  // Starts again with `count` Gaussians, all zero.
+  absl::Status Reset(uint32_t count, size_t capacity);
+  // Makes Gaussian i a copy of the one that origins[i] names.
+  absl::Status Gather(const Origin* origins, uint32_t count, size_t capacity);
+
+  Queue queue_;
+  MemoryBudget& budget_;
+  ModelPlanes planes_;
+  std::vector<Slot> slots_;
+  Buffer spare_;  // Each plane is gathered into this one, and then takes its place.
+  size_t capacity_ = 0;
+};
+
+}  // namespace splatkiln::gpu

@@ -1,0 +1,132 @@
+// What the stages of one step hand to each other, in device memory.
+//
+// Splats are binned and sorted by tile, 16x16 pixels. One warp then blends each quarter of a tile,
+// a block of 8x8, in batches of 16 splats.
+#pragma once
+
+#include "core/math/blend.h"
+#include "core/math/photo_sample.h"
+#include "cuda/launch.cuh"
+
+namespace splatkiln::gpu {
+
+inline constexpr int kTileSide = 16;
+inline constexpr int kBlockSide = 8;
+inline constexpr int kBlocksPerTile = 4;
+inline constexpr int kBatchSize = 16;
+inline constexpr int kMaxImageSide = 1024 * kTileSide;  // VisibleSplat has ten bits a coordinate.
+inline constexpr uint32_t kNoSplat = 0xffffffff;
+
+struct alignas(16) SplatRecord {
+  Falloff<float> falloff;
+  __half2 red_green, blue;
+};
+
+// A candidate is one tile of a visible splat's bounding box; each splat's are numbered in a run.
+struct alignas(16) VisibleSplat {
+  uint32_t gaussian;
+  uint32_t first_candidate;
+  float depth;
+  uint32_t left : 10, top : 10, columns : 12;  // The box, in tiles.
+};
+
+// Sorts by depth, since positive floats order as their bits do, then by index.
+struct alignas(8) DepthKey {
+  uint32_t gaussian;
+  uint32_t depth_bits;
+};
+
+struct alignas(16) Candidate {
+  DepthKey key;
+  uint32_t tile;  // kNoSplat if the splat misses it.
+  uint32_t rank;  // The place in the tile's list.
+};
+
+struct alignas(16) TileList {
+  uint32_t column, row;
+  uint32_t start, count;  // In pairs. `start` is a multiple of kBatchSize.
+};
+
+GS_HOST_DEVICE uint32_t PaddedToBatches(uint32_t count) {
+  return CeilDiv<uint32_t>(count, kBatchSize) * kBatchSize;
+}
+
+// Visible splats and their candidates share one counter, so that one atomic claims a run of each
+// and both runs come out in the same order.
+struct Claim {
+  static constexpr int kCandidateBits = 36;
+  unsigned long long bits;
+
+  GS_HOST_DEVICE static Claim OneSplat(uint32_t candidates) {
+    return {1ULL << kCandidateBits | candidates};
+  }
+  GS_HOST_DEVICE uint32_t splats() const { return uint32_t(bits >> kCandidateBits); }
+  GS_HOST_DEVICE uint64_t candidates() const { return bits & ((1ULL << kCandidateBits) - 1); }
+};
+
+struct Counters {
+  Claim claimed;  // So far in this frame; cleared once the tiles are planned.
+  Claim frame;    // The frame's total, or zero after an overflow.
+  // The rest accumulate until the host reads them.
+  // An overflow is sticky: later frames change nothing until the host has grown the buffers.
+  uint32_t overflowed;
+  uint32_t frames_done;
+  uint64_t peak_candidates;
+  uint64_t total_visible, total_pairs;
+  double total_loss;
+};
+
+// Two neighbouring pixels of one channel.
+struct alignas(8) ResidualPair {
+  __half2 sum, difference;
+};
+
+struct Raster {
+  int width, height;
+  int columns, rows;  // Of tiles.
+  uint32_t candidate_capacity;
+  Counters* counters;
+
+  SplatRecord* splats;              // [Gaussian]
+  SplatGradient<float>* gradients;  // [Gaussian]; zero between steps.
+  VisibleSplat* visible;
+
+  uint32_t* first_owners;  // [candidate / 32] The visible splat of every 32nd candidate.
+  Candidate* candidates;
+  uint32_t* tile_counts;  // [tile]; zero between frames.
+  uint32_t* tile_starts;  // [tile]
+  TileList* tiles;        // The longest first, so that no long one starts late.
+  DepthKey* keys;         // [pair]
+  DepthKey* bucketed_keys;
+  uint32_t* sorted;  // [pair] Gaussians, near to far within each tile.
+
+  // What the backward pass needs of the forward one. These reuse the memory of the candidates and
+  // keys.
+  uint32_t* blended;        // [4 * pair] The Gaussians of each block's batches.
+  __half2* transmittances;  // [batch][lane] In front of each batch, times kWeightScale.
+  uint32_t* batch_counts;   // [block]
+
+  // Images are [channel][block][lane], so that every access to them is a whole warp's.
+  ResidualPair* residuals;
+  __half2* pixel_gradients;  // Residual::gain, until the loss multiplies its gradient in.
+
+  GS_HOST_DEVICE int tile_count() const { return columns * rows; }
+  GS_HOST_DEVICE int block_columns() const { return 2 * columns; }
+  GS_HOST_DEVICE int block_rows() const { return 2 * rows; }
+  __device__ __forceinline__ uint32_t ImageIndex(int channel, int block_column,
+                                                 int block_row) const {
+    return ((channel * block_rows() + block_row) * block_columns() + block_column) * kWarpSize +
+           Lane();
+  }
+  // From a sum over pixels and channels to their mean.
+  GS_HOST_DEVICE float per_value() const { return 1 / (3 * float(width) * float(height)); }
+};
+
+// Whether the splat shows in the square of `side` pixels whose corner is (x, y).
+__device__ __forceinline__ bool TouchesSquare(const Falloff<float>& falloff, int x, int y,
+                                              int side) {
+  const float last = float(side) - 0.5F;
+  return falloff.Touches({float(x) + 0.5F, float(y) + 0.5F}, {float(x) + last, float(y) + last});
+}
+
+}  // namespace splatkiln::gpu
