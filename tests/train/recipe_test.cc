@@ -1,0 +1,140 @@
+// Recipes, and the schedules that follow from them.
+#include "core/train/recipe.h"
+
+#include <gmock/gmock.h>
+
+#include <numeric>
+
+#include "core/train/schedule.h"
+#include "tests/backend/small_scene.h"
+
+namespace splatkiln {
+namespace {
+
+using testing::ElementsAre;
+using testing::HasSubstr;
+
+constexpr Preset kPresets[] = {Preset::kFast, Preset::kQuality, Preset::kPaper};
+
+Recipe RecipeOf(Preset preset, const Knobs& knobs = {}) {
+  return MakeRecipe(preset, SmallScene(), knobs).value();
+}
+
+Schedule ScheduleOf(Preset preset, const Knobs& knobs = {}, const Scene& scene = SmallScene()) {
+  return {MakeRecipe(preset, scene, knobs).value(), scene, TrainingFrame::Of(scene)};
+}
+
+std::vector<int> StepsWhere(int last, const auto& holds) {
+  std::vector<int> steps;
+  for (int step = 1; step <= last; ++step) {
+    if (holds(step)) steps.push_back(step);
+  }
+  return steps;
+}
+
+TEST(Recipe, RefusesABadKnobByName) {
+  const std::tuple<std::string, double, std::string> cases[] = {
+      {"itterations", 5, "not a training option"},   {"sh_degree", 4, "from 0 to 3"},
+      {"iterations", 1.5, "whole number"},           {"iterations", 0, "from 1"},
+      {"lambda_dssim", std::nan(""), "from 0 to 1"}, {"percent_dense", 0.1, "--preset paper"}};
+  for (const auto& [name, value, cause] : cases) {
+    const absl::Status status = MakeRecipe(Preset::kFast, SmallScene(), {{name, value}}).status();
+    EXPECT_EQ(status.code(), absl::StatusCode::kInvalidArgument) << name;
+    EXPECT_THAT(std::string(status.message()), AllOf(HasSubstr(name), HasSubstr(cause)));
+  }
+}
+
+TEST(Recipe, TakesBackTheKnobsThatItLists) {
+  for (const Preset preset : kPresets) {
+    for (const double iterations : {1, 777}) {
+      const Knobs listed =
+          ListKnobs(preset, RecipeOf(preset, {{"iterations", iterations}, {"feature_lr", 0.5}}));
+      EXPECT_EQ(listed.at("feature_lr"), 0.5);
+      EXPECT_EQ(ListKnobs(preset, RecipeOf(preset, listed)), listed);
+    }
+  }
+}
+
+TEST(Recipe, IterationsRescaleFastAndCutPaperShort) {
+  const auto until = [](Preset preset, double iterations) {
+    return RecipeOf(preset, {{"iterations", iterations}}).densify_until_iter;
+  };
+  EXPECT_NEAR(until(Preset::kFast, 8000), 2 * until(Preset::kFast, 4000), 2);
+  EXPECT_EQ(until(Preset::kPaper, 4000), 15000);
+}
+
+TEST(Schedule, ShowsEveryViewOnceAnEpochInAnOrderThatTheSeedFixes) {
+  const int views = int(SmallScene().train.size());
+  const auto epoch = [&](Schedule& schedule, int index) {
+    std::vector<int> order(views);
+    for (int i = 0; i < views; ++i) order[i] = schedule.StepAt(index * views + i + 1).view;
+    return order;
+  };
+  Schedule first = ScheduleOf(Preset::kPaper), resumed = first;
+  Schedule reseeded = ScheduleOf(Preset::kPaper, {{"seed", 1}});
+  std::vector<int> all(views);
+  std::iota(all.begin(), all.end(), 0);
+  EXPECT_THAT(epoch(first, 0), testing::UnorderedElementsAreArray(all));
+  EXPECT_NE(epoch(first, 0), epoch(first, 1));
+  EXPECT_NE(epoch(first, 0), epoch(reseeded, 0));
+  EXPECT_EQ(epoch(resumed, 3), epoch(first, 3));
+}
+
+TEST(Schedule, PaperDensifiesAndResetsWhenTheAuthorsCodeDoes) {
+  Scene scene = SmallScene();
+  const auto resets = [&] {
+    const Schedule schedule = ScheduleOf(Preset::kPaper, {}, scene);
+    return StepsWhere(30000, [&](int step) {
+      return schedule.RefinesAfter(step) && schedule.RefinementAfter(step, 1).opacity_ceiling < 1;
+    });
+  };
+  scene.background = {};
+  EXPECT_THAT(resets(), ElementsAre(3000, 6000, 9000, 12000));
+  const Schedule schedule = ScheduleOf(Preset::kPaper, {}, scene);
+  EXPECT_EQ(StepsWhere(30000, [&](int step) { return schedule.RefinesAfter(step); }),
+            StepsWhere(14900, [](int step) { return step >= 600 && step % 100 == 0; }));
+  EXPECT_EQ(schedule.RefinementAfter(3000, 1).max_scale, RefineRule::kNoLimit);
+  EXPECT_FLOAT_EQ(schedule.RefinementAfter(3100, 1).max_scale, 0.1F);
+  scene.background = {1, 1, 1};
+  EXPECT_THAT(resets(), ElementsAre(500, 3000, 6000, 9000, 12000));
+}
+
+TEST(Schedule, PaperHasTheAuthorsRatesAndBands) {
+  Schedule schedule = ScheduleOf(Preset::kPaper);
+  const LearningRates last = schedule.StepAt(30000).adam.rates;
+  EXPECT_THAT(
+      (std::array{last.position, last.opacity, last.rotation, last.scale, last.dc, last.higher_sh}),
+      testing::Pointwise(testing::FloatEq(),
+                         {1.6e-6F, 0.025F, 0.001F, 0.005F, 0.0025F, 0.000125F}));
+  EXPECT_FLOAT_EQ(schedule.StepAt(15000).adam.rates.position, 1.6e-5F);
+  EXPECT_FLOAT_EQ(schedule.StepAt(1).adam.rates.opacity, 0.025 * std::sqrt(0.001) / 0.1);
+  EXPECT_EQ(schedule.StepAt(600).adam.rates.opacity, 0);
+  EXPECT_EQ(schedule.StepAt(999).sh_degree, 0);
+  EXPECT_EQ(schedule.StepAt(1000).sh_degree, 1);
+  EXPECT_EQ(schedule.StepAt(9000).sh_degree, 3);
+}
+
+TEST(Schedule, WarmsUpAtAQuarterAndThenHalfTheSize) {
+  Schedule schedule = ScheduleOf(Preset::kPaper, {{"resolution_warmup", 1}});
+  const auto width = [&](int step) { return schedule.StepAt(step).viewpoint.camera.width; };
+  EXPECT_THAT((std::array{width(250), width(251), width(500), width(501)}),
+              ElementsAre(16, 32, 32, 64));
+}
+
+TEST(Schedule, EveryPresetKeepsToTheCapAndEndsOnAWholeStep) {
+  Scene scene = SmallScene();
+  for (View& view : scene.train) view.camera = view.camera.Resized(1600, 1200);
+  for (const Preset preset : kPresets) {
+    Schedule schedule = ScheduleOf(preset, {{"iterations", 3000}, {"max_gaussians", 5000}}, scene);
+    const auto refinements =
+        StepsWhere(3000, [&](int step) { return schedule.RefinesAfter(step); });
+    ASSERT_FALSE(refinements.empty());
+    for (const int step : refinements) EXPECT_LE(schedule.RefinementAfter(step, 4900).target, 5000);
+    EXPECT_LT(refinements.back(), 3000);
+    EXPECT_EQ(schedule.StepAt(3000).viewpoint.camera.width, 1600);
+    EXPECT_EQ(schedule.StepAt(3000).sh_degree, 3);
+  }
+}
+
+}  // namespace
+}  // namespace splatkiln
