@@ -11,7 +11,7 @@
 namespace splatkiln::gpu {
 
 // Blend weights are scaled up in the backward pass, clear of half precision's underflow.
-inline constexpr float kWeightScale = 64;
+inline constexpr float kWeightScale = 16;
 inline constexpr float kBlockMiddle = (kBlockSide - 1) / 2.F;
 
 // One of a tile's four blocks.
@@ -120,16 +120,28 @@ class alignas(16) StagedSplats {
   __half values_[kAttributes][kSlots];
 };
 
-// kNoSplat gives a splat that shows nowhere, to fill up a batch.
-__device__ __forceinline__ SplatRecord LoadSplat(const Raster& raster, uint32_t gaussian) {
-  SplatRecord splat{};
-  splat.falloff.log2_opacity = -100;
-  if (gaussian != kNoSplat) {
+// A splat on its way from memory. It stays as raw words until it is wanted, since any use of a
+// field would wait for the load. kNoSplat gives one that shows nowhere, to fill up a batch.
+class PendingSplat {
+ public:
+  __device__ __forceinline__ PendingSplat(const Raster& raster, uint32_t gaussian) : gaussian_(gaussian) {
     const auto* source = reinterpret_cast<const uint4*>(raster.splats + gaussian);
-    const uint4 pieces[] = {source[0], source[1]};
-    splat = BitCast<SplatRecord>(pieces);
+    if (gaussian != kNoSplat) {
+      words_[0] = source[0];
+      words_[1] = source[1];
+    }
   }
-  return splat;
-}
+
+  __device__ __forceinline__ uint32_t gaussian() const { return gaussian_; }
+  __device__ __forceinline__ SplatRecord Get() const {
+    auto splat = BitCast<SplatRecord>(words_);
+    if (gaussian_ == kNoSplat) splat.falloff.log2_opacity = -100;
+    return splat;
+  }
+
+ private:
+  uint32_t gaussian_;
+  uint4 words_[2] = {};
+};
 
 }  // namespace splatkiln::gpu

@@ -219,19 +219,18 @@ __global__ void __launch_bounds__(kWarpSize, 20)
   };
 
   int batch = batches - 1;
-  uint32_t next_gaussian = blended(batch & ~1), later_gaussian = blended((batch & ~1) - 2);
-  SplatRecord next_splat = LoadSplat(raster, next_gaussian);
+  uint32_t next_gaussian = blended((batch & ~1) - 2);
+  PendingSplat pending(raster, blended(batch & ~1));
   __half2 next_transmittance = block.Transmittance(raster, batch);
   BackwardState<kStatistics> state(raster, block, background, shared);
   while (batch >= 0) {
     const int first_batch = batch & ~1;
-    const uint32_t gaussian = next_gaussian;
-    const SplatRecord splat = next_splat;
+    const uint32_t gaussian = pending.gaussian();
+    const SplatRecord splat = pending.Get();
     shared.splats.Put(Lane(), splat, block);
     // These loads arrive while the batches are worked on.
-    next_gaussian = later_gaussian;
-    next_splat = LoadSplat(raster, next_gaussian);
-    later_gaussian = blended(first_batch - 4);
+    pending = PendingSplat(raster, next_gaussian);
+    next_gaussian = blended(first_batch - 4);
     __syncwarp();
 
     for (; batch >= first_batch; --batch) {

@@ -98,7 +98,7 @@ struct ResidualOutput {
 //        touch its block, and blends whenever a batch is full. Warps never wait for each other.
 // Bound: instruction issue and the exponential unit, about equally.
 template <typename Output>
-__global__ void __launch_bounds__(kBlocksPerTile* kWarpSize, 8)
+__global__ void __launch_bounds__(kBlocksPerTile* kWarpSize, 7)
     BlendKernel(const Raster raster, const Vec3f background, const Output output) {
   __shared__ SplatQueue queues[kBlocksPerTile];
   AwaitPreviousKernel();
@@ -123,22 +123,22 @@ __global__ void __launch_bounds__(kBlocksPerTile* kWarpSize, 8)
   };
 
   uint32_t queued = 0, batches = 0;
-  uint32_t gaussian = listed(0), next_gaussian = listed(kWarpSize);
-  SplatRecord splat = LoadSplat(raster, gaussian);
+  uint32_t next_gaussian = listed(kWarpSize);
+  PendingSplat pending(raster, listed(0));
   bool opaque = state.WarpIsOpaque();
   for (uint32_t place = 0; place < tile.count && !opaque; place += kWarpSize) {
+    const SplatRecord splat = pending.Get();
     const bool touches = TouchesSquare(splat.falloff, block.left(), block.top(), kBlockSide);
     const unsigned touching = __ballot_sync(kAllLanes, touches);
-    if (touches) enqueue(queued + RankIn(touching), gaussian, splat);
+    if (touches) enqueue(queued + RankIn(touching), pending.gaussian(), splat);
     queued += __popc(touching);
     if (place + kWarpSize >= tile.count) {
       if (queued + Lane() < PaddedToBatches(queued))
-        enqueue(queued + Lane(), kNoSplat, LoadSplat(raster, kNoSplat));
+        enqueue(queued + Lane(), kNoSplat, PendingSplat(raster, kNoSplat).Get());
       queued = PaddedToBatches(queued);
     }
     // These loads arrive while the batches are blended.
-    gaussian = next_gaussian;
-    splat = LoadSplat(raster, gaussian);
+    pending = PendingSplat(raster, next_gaussian);
     next_gaussian = listed(place + 2 * kWarpSize);
 
     __syncwarp();

@@ -26,14 +26,14 @@ __device__ __forceinline__ void MultiplyAdd(const LeftOperand& a, const RightOpe
   const auto left = BitCast<uint4>(a);
   const auto right = BitCast<uint2>(b);
 #if __CUDA_ARCH__ >= 800
-  asm volatile(
+  asm(
       "mma.sync.aligned.m16n8k16.row.col.f32.f16.f16.f32 {%0,%1,%2,%3}, {%4,%5,%6,%7}, {%8,%9}, "
       "{%0,%1,%2,%3};"
       : "+f"(sum.top.x), "+f"(sum.top.y), "+f"(sum.bottom.x), "+f"(sum.bottom.y)
       : "r"(left.x), "r"(left.y), "r"(left.z), "r"(left.w), "r"(right.x), "r"(right.y));
 #else
   const auto add_half = [&](unsigned top, unsigned bottom, unsigned column) {
-    asm volatile(
+    asm(
         "mma.sync.aligned.m16n8k8.row.col.f32.f16.f16.f32 {%0,%1,%2,%3}, {%4,%5}, {%6}, "
         "{%0,%1,%2,%3};"
         : "+f"(sum.top.x), "+f"(sum.top.y), "+f"(sum.bottom.x), "+f"(sum.bottom.y)
