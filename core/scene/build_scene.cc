@@ -28,7 +28,7 @@ absl::Status CheckMemory(uint64_t photo_bytes) {
 
 // Without its photo, a frame is as large as its calibration.
 void MeasureWhatIsThere(const CaptureFiles& files, Capture& capture) {
-  for (Frame& frame : capture.frames) {
+  for (PosedPhoto& frame : capture.frames) {
     frame.size = {frame.lens.width, frame.lens.height};
     if (frame.photo.empty()) continue;
     const absl::StatusOr<PhotoSize> size = files.Parse(frame.photo, ReadPhotoSize);
@@ -39,7 +39,7 @@ void MeasureWhatIsThere(const CaptureFiles& files, Capture& capture) {
 }
 
 absl::Status CheckSplit(const CaptureFiles& files, const Capture& capture) {
-  const auto held_out = std::ranges::count(capture.frames, true, &Frame::held_out);
+  const auto held_out = std::ranges::count(capture.frames, true, &PosedPhoto::held_out);
   if (held_out > 0 && held_out < std::ssize(capture.frames)) return absl::OkStatus();
   return files.Invalid(
       capture.source,

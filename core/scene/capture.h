@@ -14,7 +14,7 @@
 namespace splatkiln {
 
 // One posed photo.
-struct Frame {
+struct PosedPhoto {
   std::string name;
   Lens lens;
   Mat3d rotation{};  // camera point = rotation * world point + translation
@@ -48,7 +48,7 @@ struct Capture {
   std::string format;
   fs::path source;        // The file or folder that holds the poses.
   fs::path photo_folder;  // Where the photos were sought.
-  std::vector<Frame> frames;
+  std::vector<PosedPhoto> frames;
   SplitLists lists;
   PointCloud cloud;
   std::optional<Box> subject_bounds;

@@ -7,16 +7,12 @@
 #include "absl/strings/str_cat.h"
 #include "absl/strings/str_split.h"
 #include "absl/strings/strip.h"
+#include "common/files.h"
 #include "common/status_macros.h"
 #include "core/scene/input_limits.h"
 
 namespace splatkiln {
 namespace {
-
-bool Contains(const fs::path& folder, const fs::path& path) {
-  const fs::path relative = path.lexically_relative(folder);
-  return !relative.empty() && *relative.begin() != "..";
-}
 
 // Empty where the path cannot be resolved, as in a loop of links.
 fs::path RealPath(const fs::path& path) {
@@ -38,7 +34,7 @@ std::string CaptureFiles::Name(const fs::path& path) const {
   const fs::path normal = path.lexically_normal();
   if (root_.empty()) return normal;
   const fs::path relative = normal.lexically_relative(
-      Contains(real_root_, normal) ? real_root_ : root_.lexically_normal());
+      IsWithin(real_root_, normal) ? real_root_ : root_.lexically_normal());
   if (relative == ".") return real_root_.filename();
   return relative.empty() ? normal : relative;
 }
@@ -54,7 +50,7 @@ absl::Status CaptureFiles::Invalid(const fs::path& path, std::string_view messag
 }
 
 absl::Status CaptureFiles::CheckInside(const fs::path& path) const {
-  if (root_.empty() || Contains(real_root_, RealPath(path))) return absl::OkStatus();
+  if (root_.empty() || IsWithin(real_root_, RealPath(path))) return absl::OkStatus();
   return Blame(path, absl::PermissionDeniedError(
                          "this path or link leads out of the folder that may be read. Copy what "
                          "it points to into the capture."));

@@ -9,9 +9,9 @@ namespace {
 constexpr int kPanelSide = 600;
 
 // Rows: across, ahead and up. People hold cameras upright, so their mean top is up.
-Mat3d UprightAxes(const std::vector<Frame>& frames) {
+Mat3d UprightAxes(const std::vector<PosedPhoto>& frames) {
   Vec3d up{};
-  for (const Frame& frame : frames) up += -frame.rotation.y;
+  for (const PosedPhoto& frame : frames) up += -frame.rotation.y;
   up = Length(up) > 1e-3 ? Normalized(up) : Vec3d{0, 0, 1};
   const Vec3d across =
       Normalized(Cross(std::abs(up.y) < 0.9 ? Vec3d{0, 1, 0} : Vec3d{0, 0, 1}, up));
@@ -35,7 +35,7 @@ Photo DrawCapture(const Capture& capture) {
     ends.reserve(points.size());
     for (const SeedPoint& point : points) ends.push_back(point.position[axis]);
     if (!ends.empty()) ends = {Quantile(ends, 0.05), Quantile(ends, 0.95)};
-    for (const Frame& frame : capture.frames) ends.push_back(Dot(axes[axis], frame.Center()));
+    for (const PosedPhoto& frame : capture.frames) ends.push_back(Dot(axes[axis], frame.Center()));
     const auto [low, high] = std::ranges::minmax(ends);
     center[axis] = (low + high) / 2;
     span = std::max(span, high - low);
@@ -61,7 +61,7 @@ Photo DrawCapture(const Capture& capture) {
                  cv::FILLED);
     }
     const cv::Scalar red(220, 30, 30);
-    for (const Frame& frame : capture.frames) {
+    for (const PosedPhoto& frame : capture.frames) {
       const Vec3d position = axes * frame.Center();
       cv::line(panel, place(position), place(position + axes * frame.rotation.z * (16 / scale)),
                red, 1, cv::LINE_AA);

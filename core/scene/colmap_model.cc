@@ -29,7 +29,7 @@ absl::Status AddLens(LensById& lenses, uint32_t id, const absl::StatusOr<Lens>& 
   return absl::InvalidArgumentError(absl::StrCat("camera ", id, " is defined twice"));
 }
 
-absl::Status AddFrame(std::vector<Frame>& frames, std::string_view name, const Pose& pose,
+absl::Status AddFrame(std::vector<PosedPhoto>& frames, std::string_view name, const Pose& pose,
                       uint32_t lens_id, const LensById& lenses) {
   if (frames.size() == kMaxPhotos) return TooMany(kMaxPhotos);
   if (name.empty() || name.size() > kMaxNameBytes) {
@@ -57,8 +57,9 @@ struct TrackSums {
 
   void Add(uint64_t track_length, double point_error) {
     observations += static_cast<double>(track_length);
-    // Exporters write 0 or -1 for an error that they do not know.
-    if (point_error > 0 && std::isfinite(point_error)) error += point_error, ++with_error;
+    // Without a track, the error is an exporter's filler.
+    if (track_length > 0 && point_error > 0 && std::isfinite(point_error))
+      error += point_error, ++with_error;
   }
   void StoreMeans(PointCloud& cloud) const {
     if (observations > 0)
@@ -119,8 +120,8 @@ absl::StatusOr<LensById> BinaryCameras(ByteReader reader) {
   return lenses;
 }
 
-absl::StatusOr<std::vector<Frame>> BinaryImages(ByteReader reader, const LensById& lenses) {
-  std::vector<Frame> frames;
+absl::StatusOr<std::vector<PosedPhoto>> BinaryImages(ByteReader reader, const LensById& lenses) {
+  std::vector<PosedPhoto> frames;
   ASSIGN_OR_RETURN(const uint64_t count, ReadCount(reader, 73, kMaxPhotos));
   RETURN_IF_ERROR(ReadRecords(reader, count, [&] {
     reader.Read<uint32_t>();  // The id.
@@ -188,9 +189,9 @@ bool LooksLikeKeypoints(TextReader reader) {
   return words % 3 == 0;
 }
 
-absl::StatusOr<std::vector<Frame>> TextImages(TextReader reader, const LensById& lenses) {
+absl::StatusOr<std::vector<PosedPhoto>> TextImages(TextReader reader, const LensById& lenses) {
   constexpr std::array kPoseFields = {"QW", "QX", "QY", "QZ", "TX", "TY", "TZ"};
-  std::vector<Frame> frames;
+  std::vector<PosedPhoto> frames;
   // Scripts and editors drop empty keypoint lines, so counting lines would lose every other photo.
   for (bool after_pose = false; reader.NextLine();) {
     after_pose = !(after_pose && LooksLikeKeypoints(reader));
@@ -233,8 +234,8 @@ absl::StatusOr<LensById> ParseColmapCameras(std::string_view bytes, Encoding enc
                                        : TextCameras(TextReader(bytes));
 }
 
-absl::StatusOr<std::vector<Frame>> ParseColmapImages(std::string_view bytes, Encoding encoding,
-                                                     const LensById& lenses) {
+absl::StatusOr<std::vector<PosedPhoto>> ParseColmapImages(std::string_view bytes, Encoding encoding,
+                                                          const LensById& lenses) {
   return encoding == Encoding::kBinary ? BinaryImages(ByteReader(bytes), lenses)
                                        : TextImages(TextReader(bytes), lenses);
 }

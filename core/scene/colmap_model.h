@@ -17,8 +17,8 @@ enum class Encoding { kBinary, kText };
 using LensById = std::map<uint32_t, Lens>;
 
 absl::StatusOr<LensById> ParseColmapCameras(std::string_view bytes, Encoding encoding);
-absl::StatusOr<std::vector<Frame>> ParseColmapImages(std::string_view bytes, Encoding encoding,
-                                                     const LensById& lenses);
+absl::StatusOr<std::vector<PosedPhoto>> ParseColmapImages(std::string_view bytes, Encoding encoding,
+                                                          const LensById& lenses);
 absl::StatusOr<PointCloud> ParseColmapPoints(std::string_view bytes, Encoding encoding);
 
 }  // namespace splatkiln

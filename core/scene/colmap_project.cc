@@ -20,7 +20,8 @@ fs::path ModelFile(const fs::path& model, const std::string& stem) {
   return model / (stem + (EncodingOf(model) == Encoding::kBinary ? ".bin" : ".txt"));
 }
 
-absl::StatusOr<std::vector<Frame>> ReadFrames(const CaptureFiles& files, const fs::path& model) {
+absl::StatusOr<std::vector<PosedPhoto>> ReadFrames(const CaptureFiles& files,
+                                                   const fs::path& model) {
   const fs::path cameras = ModelFile(model, "cameras");
   const fs::path images = ModelFile(model, "images");
   for (const fs::path& file : {cameras, images}) {
@@ -91,7 +92,7 @@ absl::StatusOr<Capture> ReadLargestColmapModel(const CaptureFiles& files,
   Capture capture;
   std::vector<std::string> sizes;
   for (const fs::path& model : models) {
-    ASSIGN_OR_RETURN(std::vector<Frame> frames, ReadFrames(files, model));
+    ASSIGN_OR_RETURN(std::vector<PosedPhoto> frames, ReadFrames(files, model));
     sizes.push_back(absl::StrFormat("%s: %d photos", files.Name(model), frames.size()));
     if (!capture.source.empty() && frames.size() <= capture.frames.size()) continue;
     capture.source = model;
@@ -114,7 +115,7 @@ absl::StatusOr<Capture> ReadColmapProject(const CaptureFiles& files, const fs::p
   ASSIGN_OR_RETURN(Capture capture, ReadLargestColmapModel(files, models));
   capture.photo_folder = photo_folder;
   PhotoFinder finder(files);
-  for (Frame& frame : capture.frames) {
+  for (PosedPhoto& frame : capture.frames) {
     frame.name = PortableName(frame.name);
     ASSIGN_OR_RETURN(frame.photo, finder.FindPhoto(photo_folder, frame.name));
     // COLMAP may have been run on the project's folder, so that names begin with "images/".

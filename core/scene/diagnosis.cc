@@ -12,10 +12,10 @@ namespace {
 
 constexpr double kDegrees = 180 / std::numbers::pi;
 
-bool InView(const Frame& frame, Vec3d world) {
+bool InView(const PosedPhoto& frame, Vec3d world) {
   const Lens& lens = frame.lens;
   const Vec3d p = frame.rotation * world + frame.translation;
-  if (lens.projection != Projection::kEquirectangular && p.z <= 0) return false;
+  if (lens.kind != LensKind::kEquirectangular && p.z <= 0) return false;
   const std::optional<Vec2<double>> pixel = lens.Project(p);
   return pixel && pixel->x >= 0 && pixel->y >= 0 && pixel->x <= lens.width &&
          pixel->y <= lens.height;
@@ -32,7 +32,7 @@ double WidestAngle(const std::vector<Vec3d>& rays) {
 
 // Empty for a plausible lens.
 std::string LensFault(const Lens& lens) {
-  if (lens.projection == Projection::kEquirectangular) return "";
+  if (lens.kind == LensKind::kEquirectangular) return "";
   const double side = std::max(lens.width, lens.height);
   if (lens.fx > 5 * side || (lens.IsPinhole() && lens.fx < 0.15 * side)) {
     return absl::StrFormat(
@@ -54,7 +54,7 @@ std::string LensFault(const Lens& lens) {
 void DiagnoseLenses(const Capture& capture, std::vector<std::string>& warnings) {
   std::vector<std::string> names;
   std::string first_fault;
-  for (const Frame& frame : capture.frames) {
+  for (const PosedPhoto& frame : capture.frames) {
     const std::string fault = LensFault(frame.lens);
     if (fault.empty()) continue;
     if (names.empty()) first_fault = fault;
@@ -112,7 +112,7 @@ void DiagnosePoints(const Capture& capture, std::vector<std::string>& warnings) 
 size_t CountPhotosFound(const CaptureFiles& files, const Capture& capture) {
   std::set<fs::path> folders;
   size_t posed = 0;
-  for (const Frame& frame : capture.frames) {
+  for (const PosedPhoto& frame : capture.frames) {
     if (!frame.photo.empty()) folders.insert(frame.photo.parent_path()), ++posed;
   }
   if (capture.format == kBlenderFormat)
@@ -128,7 +128,7 @@ size_t CountPhotosFound(const CaptureFiles& files, const Capture& capture) {
 
 std::optional<Coverage> MeasureCoverage(const Capture& capture) {
   const std::vector<SeedPoint>& points = capture.cloud.points;
-  const std::vector<Frame>& frames = capture.frames;
+  const std::vector<PosedPhoto>& frames = capture.frames;
   if (points.empty()) return std::nullopt;
   const size_t samples = std::min<size_t>(points.size(), 500);
   const size_t frame_step = 1 + frames.size() / 1000;
@@ -156,7 +156,7 @@ std::optional<Coverage> MeasureCoverage(const Capture& capture) {
 std::optional<PhotoSpread> MeasurePhotoSpread(const Capture& capture) {
   std::vector<double> sharpness;
   std::vector<double> brightness;
-  for (const Frame& frame : capture.frames) {
+  for (const PosedPhoto& frame : capture.frames) {
     if (frame.quality.sharpness == 0) continue;
     sharpness.push_back(frame.quality.sharpness);
     brightness.push_back(frame.quality.brightness);
@@ -164,8 +164,8 @@ std::optional<PhotoSpread> MeasurePhotoSpread(const Capture& capture) {
   if (sharpness.empty()) return std::nullopt;
   PhotoSpread spread{Quantile(sharpness, 0.95) / Quantile(sharpness, 0.05),
                      std::log2(Quantile(brightness, 0.95) / Quantile(brightness, 0.05))};
-  const double threshold = 0.4 * Quantile(sharpness, 0.5);
-  for (const Frame& frame : capture.frames) {
+  const double threshold = 0.5 * Quantile(sharpness, 0.5);
+  for (const PosedPhoto& frame : capture.frames) {
     if (frame.quality.sharpness > 0 && frame.quality.sharpness < threshold)
       spread.blurred.push_back(frame.name);
   }
@@ -179,7 +179,7 @@ double FieldOfViewDegrees(const Lens& lens) {
 
 absl::Status CheckPoses(const CaptureFiles& files, const Capture& capture) {
   const Vec3d first = capture.frames[0].Center();
-  const auto has_moved = [&](const Frame& frame) {
+  const auto has_moved = [&](const PosedPhoto& frame) {
     return Length(frame.Center() - first) > 1e-12 * Length(first);
   };
   if (std::ranges::any_of(capture.frames, has_moved)) return absl::OkStatus();
@@ -217,7 +217,7 @@ std::vector<std::string> DiagnosePhotos(const Capture& capture) {
     warnings.push_back("Far less sharp than the rest, and best removed if blurred: " +
                        ListSome(spread->blurred) + ".");
   }
-  if (spread && spread->exposure_stops > 2) {
+  if (spread && spread->exposure_stops > 3) {
     warnings.push_back(absl::StrFormat(
         "The photos' brightness spans %.1f stops. If the exposure varied, expect floaters; lock it "
         "when capturing.",

@@ -8,6 +8,7 @@
 #include "absl/strings/str_format.h"
 #include "absl/strings/str_split.h"
 #include "common/atomic_file.h"
+#include "common/files.h"
 #include "common/status_macros.h"
 #include "core/scene/colmap_project.h"
 #include "core/scene/external_tool.h"
@@ -26,8 +27,7 @@ struct StagedPhoto {
 };
 
 absl::Status WriteInto(const fs::path& path, std::string_view bytes) {
-  std::error_code error;
-  fs::create_directories(path.parent_path(), error);
+  RETURN_IF_ERROR(MakeFolders(path.parent_path()));
   return WriteFileAtomically(path, {bytes});
 }
 
@@ -133,8 +133,7 @@ absl::Status FindPoses(const CaptureFiles& files, const BarePhotos& bare, const 
         ASSIGN_OR_RETURN(photos[i], Stage(files, bare, i, project));
         return absl::OkStatus();
       }));
-  std::error_code error;
-  fs::create_directories(project / "sparse", error);
+  RETURN_IF_ERROR(MakeFolders(project / "sparse"));
   const Colmap colmap(project, photos.size(), options);
   const auto run = [&]() -> absl::Status {
     RETURN_IF_ERROR(
@@ -159,7 +158,7 @@ absl::Status FindPoses(const CaptureFiles& files, const BarePhotos& bare, const 
                         photos.size()));
   };
   RETURN_IF_ERROR(files.Blame(bare.folder, run()));
-  fs::remove(project / "database.db", error);
+  RemoveTree(project / "database.db");
   return absl::OkStatus();
 }
 

@@ -16,17 +16,15 @@ namespace {
 
 std::vector<LensGroup> GroupLenses(const Capture& capture) {
   std::map<std::tuple<std::string_view, int, int>, std::vector<const Lens*>> groups;
-  for (const Frame& frame : capture.frames) {
+  for (const PosedPhoto& frame : capture.frames) {
     groups[{frame.lens.model, frame.lens.width, frame.lens.height}].push_back(&frame.lens);
   }
   std::vector<LensGroup> summaries;
   for (auto& [key, lenses] : groups) {
-    const auto middle = lenses.begin() + std::ssize(lenses) / 2;
-    std::nth_element(lenses.begin(), middle, lenses.end(),
-                     [](auto a, auto b) { return a->fx < b->fx; });
-    const Lens& lens = **middle;
-    summaries.push_back({std::string(lens.model), lens.width, lens.height, lenses.size(), lens.fx,
-                         FieldOfViewDegrees(lens)});
+    std::ranges::sort(lenses, {}, &Lens::fx);
+    const Lens& median = *lenses[lenses.size() / 2];
+    summaries.push_back({std::string(median.model), median.width, median.height, lenses.size(),
+                         lenses.front()->fx, lenses.back()->fx, FieldOfViewDegrees(median)});
   }
   return summaries;
 }
@@ -45,7 +43,7 @@ absl::StatusOr<Capture> ReadBarePhotos(const CaptureFiles& files, const fs::path
 
 absl::Status InspectBarePhotos(const CaptureFiles& files, const LoadOptions& options,
                                Capture& capture, Inspection& inspection) {
-  for (Frame& frame : capture.frames) {
+  for (PosedPhoto& frame : capture.frames) {
     ASSIGN_OR_RETURN(frame.size, files.Parse(frame.photo, ReadPhotoSize));
     frame.lens = {.width = frame.size.width, .height = frame.size.height, .fx = 1, .fy = 1};
   }
@@ -58,7 +56,7 @@ absl::Status InspectBarePhotos(const CaptureFiles& files, const LoadOptions& opt
 void DescribePoses(const CaptureFiles& files, const Capture& capture, Inspection& inspection) {
   inspection.photos_found = CountPhotosFound(files, capture);
   inspection.photos_posed = capture.frames.size();
-  inspection.photos_missing = std::ranges::count(capture.frames, fs::path(), &Frame::photo);
+  inspection.photos_missing = std::ranges::count(capture.frames, fs::path(), &PosedPhoto::photo);
   inspection.points = capture.cloud.points.size();
   inspection.track_length = capture.cloud.track_length;
   inspection.reprojection_error = capture.cloud.reprojection_error;

@@ -15,8 +15,8 @@ struct LensGroup {
   std::string model;
   int width, height;
   size_t photos;
-  double focal_length;  // The median lens's, as is the field of view.
-  double field_of_view_degrees;
+  double min_focal_length, max_focal_length;
+  double field_of_view_degrees;  // Of the median lens.
 };
 
 struct Inspection {

@@ -9,7 +9,7 @@
 namespace splatkiln {
 namespace {
 
-using enum Projection;
+using enum LensKind;
 using std::numbers::pi;
 using Point = Vec2<double>;
 
@@ -62,7 +62,7 @@ double PlaneScale(const Lens& lens, Vec3d direction) {
   const double off_axis = std::max(std::sqrt(Square(direction.x) + Square(direction.y)), 1e-12);
   const double z = direction.z;
   const auto [a1, a2] = lens.shape;
-  switch (lens.projection) {
+  switch (lens.kind) {
     case kFisheye:
     case kFisheye624:
       return std::atan2(off_axis, z) / off_axis;
@@ -109,7 +109,7 @@ absl::StatusOr<Lens> Lens::Make(const LensModel& model, double width, double hei
   if (!(width >= 1 && height >= 1 && width <= kMaxPixels && height <= kMaxPixels)) {
     return absl::InvalidArgumentError(absl::StrFormat("no photo is %gx%g pixels", width, height));
   }
-  Lens lens{model.name, model.projection, static_cast<int>(std::lround(width)),
+  Lens lens{model.name, model.kind, static_cast<int>(std::lround(width)),
             static_cast<int>(std::lround(height))};
   const double* value = parameters.data();
   for (const absl::string_view name : absl::StrSplit(std::string(model.parameters), ' ')) {
@@ -139,7 +139,7 @@ Lens Lens::Resized(int new_width, int new_height) const {
 }
 
 std::optional<Point> Lens::Project(Vec3d direction) const {
-  if (projection == kEquirectangular) {
+  if (kind == kEquirectangular) {
     return Point{fx * std::atan2(direction.x, direction.z) + cx,
                  fy * std::atan2(direction.y, std::hypot(direction.x, direction.z)) + cy};
   }
@@ -149,7 +149,7 @@ std::optional<Point> Lens::Project(Vec3d direction) const {
   const double r2 = plane.x * plane.x + plane.y * plane.y;
   const double stretch = Series(radial, r2) / Series(radial_divisor, r2);
   const Point stretched = {plane.x * stretch, plane.y * stretch};
-  const Point shift = Decentering(*this, projection == kFisheye624 ? stretched : plane);
+  const Point shift = Decentering(*this, kind == kFisheye624 ? stretched : plane);
   return Point{fx * (stretched.x + shift.x) + cx, fy * (stretched.y + shift.y) + cy};
 }
 

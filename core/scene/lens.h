@@ -13,7 +13,7 @@
 namespace splatkiln {
 
 // How a direction reaches the plane on which the polynomials act.
-enum class Projection {
+enum class LensKind {
   kPerspective,
   kFisheye,     // At a radius that equals the angle from the axis.
   kFisheye624,  // The same, with the tangential and prism terms taken after the radial one.
@@ -26,7 +26,7 @@ enum class Projection {
 // A way of writing a lens as a list of numbers.
 struct LensModel {
   std::string_view name;
-  Projection projection;
+  LensKind kind;
   // The numbers in order: f (both axes), fx, fy, cx, cy; k1 to k6 radial; d1 to d3 its divisor; p1,
   // p2 tangential; s1 to s4 prism; a1, a2 the projection's own; w, h a full panorama's size.
   std::string_view parameters;
@@ -40,7 +40,7 @@ const LensModel* FindColmapLensModel(std::string_view name);  // Null if there i
 
 struct Lens {
   std::string_view model;
-  Projection projection = Projection::kPerspective;
+  LensKind kind = LensKind::kPerspective;
   int width = 0;
   int height = 0;
   double fx = 0, fy = 0, cx = 0, cy = 0;

@@ -1,32 +1,34 @@
 #include "core/scene/photo_quality.h"
 
-#include <algorithm>
-
 namespace splatkiln {
 
 PhotoQuality MeasureQuality(const Photo& photo) {
   constexpr int kSamplesPerSide = 100;
+  constexpr int kCoarse = 4;
   const size_t width = photo.width;
   const auto green = [&](size_t pixel) { return photo.rgb[3 * pixel + 1] / 255.0; };
+  const auto laplacian = [&](size_t i, size_t reach) {
+    return green(i - reach) + green(i + reach) + green(i - reach * width) +
+           green(i + reach * width) - 4 * green(i);
+  };
   double count = 0;
-  double grey = 0;
   double light = 0;
-  double detail = 0;
+  double fine = 0;
+  double coarse = 0;
   // Odd steps do not fall in with JPEG's blocks.
-  for (int y = 1; y < photo.height - 1; y += photo.height / kSamplesPerSide | 1) {
-    for (int x = 1; x < photo.width - 1; x += photo.width / kSamplesPerSide | 1) {
+  for (int y = kCoarse; y < photo.height - kCoarse; y += photo.height / kSamplesPerSide | 1) {
+    for (int x = kCoarse; x < photo.width - kCoarse; x += photo.width / kSamplesPerSide | 1) {
       const size_t i = y * width + x;
       if (!photo.alpha.empty() && photo.alpha[i] < 255) continue;
       if (!photo.weight.empty() && photo.weight[i] < 255) continue;
       ++count;
-      grey += green(i);
       light += Square(green(i));  // Near enough to the sRGB curve.
-      detail +=
-          Square(green(i - 1) + green(i + 1) + green(i - width) + green(i + width) - 4 * green(i));
+      fine += Square(laplacian(i, 1));
+      coarse += Square(laplacian(i, kCoarse));
     }
   }
-  if (grey == 0) return {};
-  return {std::sqrt(detail * count) / grey, light / count};
+  if (coarse == 0 || light == 0) return {};
+  return {std::sqrt(fine / coarse), light / count};
 }
 
 }  // namespace splatkiln

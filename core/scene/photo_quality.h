@@ -6,7 +6,7 @@ namespace splatkiln {
 
 // Comparable only between photos of one capture.
 struct PhotoQuality {
-  double sharpness = 0;   // The Laplacian's root mean square, over the mean grey.
+  double sharpness = 0;   // Fine detail over coarse, which a plain subject does not lower.
   double brightness = 0;  // The mean in linear light, 0 to 1.
 };
 

@@ -46,13 +46,12 @@ ViewPlan::ViewPlan(const Lens& lens) : lens_(lens) {
     views_.push_back({"", SameIntrinsics(lens)});
     return;
   }
-  const bool is_panorama = lens.projection == Projection::kEquirectangular;
+  const bool is_panorama = lens.kind == LensKind::kEquirectangular;
   if (!is_panorama) min_cosine_ = std::cos(lens.FieldLimit());
   std::array<double, 4> angles{};
   std::ranges::transform(kSides, angles.begin(), [&](auto side) { return AngleToEdge(side); });
   const auto [narrowest, widest] = std::ranges::minmax(angles);
-  is_cube_ =
-      is_panorama || (lens.projection != Projection::kPerspective && widest > kMaxPinholeAngle);
+  is_cube_ = is_panorama || (lens.kind != LensKind::kPerspective && widest > kMaxPinholeAngle);
   if (!is_cube_) {
     PlanOneView(angles);
     return;

@@ -1,6 +1,7 @@
 #include "core/scene/prepare_capture.h"
 
 #include "absl/strings/str_cat.h"
+#include "common/files.h"
 #include "common/status_macros.h"
 #include "core/scene/find_poses.h"
 #include "core/scene/prepared_cache.h"
@@ -21,11 +22,11 @@ absl::Status Advance(const std::string& step, const std::vector<fs::path>& input
   ASSIGN_OR_RETURN(const std::string key,
                    ContentKey(CaptureFiles(capture.root), capture.path, inputs, options));
   ASSIGN_OR_RETURN(const CacheEntry entry,
-                   FindOrMake(absl::StrCat(step, "-", key), options, [&](const fs::path& folder) {
-                     std::error_code error;
-                     fs::create_directory(folder / "capture", error);
-                     return fill(folder / "capture");
-                   }));
+                   FindOrMake(absl::StrCat(step, "-", key), options,
+                              [&](const fs::path& folder) -> absl::StatusOr<Notes> {
+                                RETURN_IF_ERROR(MakeFolders(folder / "capture"));
+                                return fill(folder / "capture");
+                              }));
   // A link for each name, since the same content may come under several.
   std::error_code error;
   const fs::path name = fs::weakly_canonical(capture.path, error).filename();

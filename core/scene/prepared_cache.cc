@@ -12,6 +12,7 @@
 #include "absl/strings/str_split.h"
 #include "common/atomic_file.h"
 #include "common/child_process.h"
+#include "common/files.h"
 #include "common/sha256.h"
 #include "common/status_macros.h"
 #include "core/scene/parallel.h"
@@ -39,13 +40,13 @@ absl::StatusOr<Descriptor> Lock(const fs::path& path, const PrepareOptions& opti
 void RemoveUnused(const fs::path& cache) {
   const auto oldest = fs::file_time_type::clock::now() - kKeepUnused;
   std::error_code error;
-  for (const fs::path& entry : CaptureFiles().List(cache).value_or(std::vector<fs::path>())) {
+  for (const fs::path& entry : FolderEntries(cache)) {
     const bool is_ours = entry.filename().string().starts_with("prepared-");
     if (!is_ours || fs::last_write_time(entry, error) > oldest || error) continue;
     // Renamed first, so that a half-removed entry is never taken for a whole one.
     const fs::path doomed = entry.string() + ".old";
     fs::rename(entry, doomed, error);
-    fs::remove_all(doomed, error);
+    RemoveTree(doomed);
   }
 }
 
@@ -75,25 +76,24 @@ absl::StatusOr<std::string> ContentKey(const CaptureFiles& files, const fs::path
 absl::StatusOr<CacheEntry> FindOrMake(
     const std::string& key, const PrepareOptions& options,
     absl::FunctionRef<absl::StatusOr<std::vector<std::string>>(const fs::path&)> fill) {
+  RETURN_IF_ERROR(MakeFolders(options.cache));
   std::error_code error;
-  fs::create_directories(options.cache, error);
   const fs::path folder = fs::absolute(options.cache, error) / (kEntryPrefix + key);
   const fs::path lock_file = folder.string() + ".lock";
   ASSIGN_OR_RETURN(const Descriptor lock, Lock(lock_file, options));
-  for (const fs::path& used : {folder, lock_file}) {
-    fs::last_write_time(used, fs::file_time_type::clock::now(), error);
-  }
+  Touch(folder);
+  Touch(lock_file);
   if (!IsFolder(folder)) {
     RemoveUnused(options.cache);
     const fs::path partial = folder.string() + ".partial";
-    fs::remove_all(partial, error);  // A killed job's.
-    fs::create_directory(partial, error);
-    const absl::Cleanup remove_partial = [&] { fs::remove_all(partial, error); };
+    RemoveTree(partial);  // A killed job's.
+    RETURN_IF_ERROR(MakeFolders(partial));
+    const absl::Cleanup remove_partial = [&] { RemoveTree(partial); };
     ASSIGN_OR_RETURN(const std::vector<std::string> notes, fill(partial));
     RETURN_IF_ERROR(WriteFileAtomically(partial / ".notes", {absl::StrJoin(notes, "\n")}));
-    if (syncfs(lock.get()) != 0 || rename(partial.c_str(), folder.c_str()) != 0) {
+    if (syncfs(lock.get()) != 0)
       return absl::ErrnoToStatus(errno, "cannot write " + folder.string());
-    }
+    RETURN_IF_ERROR(Rename(partial, folder));
   }
   ASSIGN_OR_RETURN(const MappedFile notes, MappedFile::Open(folder / ".notes"));
   return CacheEntry{folder, absl::StrSplit(std::string(notes.bytes()), '\n', absl::SkipEmpty())};

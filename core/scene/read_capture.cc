@@ -61,9 +61,9 @@ absl::StatusOr<std::optional<Layout>> LayoutIn(const CaptureFiles& files, const 
 }
 
 absl::Status SplitFrames(const CaptureFiles& files, Capture& capture) {
-  std::vector<Frame>& frames = capture.frames;
+  std::vector<PosedPhoto>& frames = capture.frames;
   std::stable_sort(frames.begin(), frames.end(),
-                   [](const Frame& a, const Frame& b) { return a.name < b.name; });
+                   [](const PosedPhoto& a, const PosedPhoto& b) { return a.name < b.name; });
   std::vector<std::string> repeated;
   for (size_t i = 1; i < frames.size(); ++i) {
     if (frames[i].name != frames[i - 1].name) continue;
@@ -77,16 +77,17 @@ absl::Status SplitFrames(const CaptureFiles& files, Capture& capture) {
   }
   if (!repeated.empty()) {
     capture.warnings.push_back("Listed twice, and used once: " + ListSome(repeated) + ".");
-    frames.erase(std::unique(frames.begin(), frames.end(),
-                             [](const Frame& a, const Frame& b) { return a.name == b.name; }),
-                 frames.end());
+    frames.erase(
+        std::unique(frames.begin(), frames.end(),
+                    [](const PosedPhoto& a, const PosedPhoto& b) { return a.name == b.name; }),
+        frames.end());
   }
 
   const SplitLists& lists = capture.lists;
   const std::vector<std::string>& test_names = lists.test.empty() ? lists.val : lists.test;
   const std::set<std::string> train(lists.train.begin(), lists.train.end());
   const std::set<std::string> test(test_names.begin(), test_names.end());
-  const size_t unlisted = std::erase_if(frames, [&](const Frame& frame) {
+  const size_t unlisted = std::erase_if(frames, [&](const PosedPhoto& frame) {
     return !train.empty() && !train.contains(frame.name) && !test.contains(frame.name);
   });
   if (unlisted > 0) {
@@ -114,7 +115,7 @@ absl::Status FindMasks(const CaptureFiles& files, const Layout& layout, Capture&
     const fs::path folder = OrReducedCopy(parent / name);
     if (!IsFolder(folder)) continue;
     size_t masked = 0;
-    for (Frame& frame : capture.frames) {
+    for (PosedPhoto& frame : capture.frames) {
       if (frame.mask.empty()) {
         ASSIGN_OR_RETURN(frame.mask, finder.FindMask(folder, frame.name));
       }
@@ -159,7 +160,7 @@ void DropOutliers(Capture& capture) {
   size_t dropped =
       std::erase_if(points, [](const SeedPoint& p) { return !std::isfinite(Length(p.position)); });
   std::vector<Vec3d> positions;
-  for (const Frame& frame : capture.frames) positions.push_back(frame.Center());
+  for (const PosedPhoto& frame : capture.frames) positions.push_back(frame.Center());
   const Bulk cameras = FindBulk(positions);
   double radius = cameras.radius;
   if (!points.empty()) {
@@ -179,10 +180,10 @@ void DropOutliers(Capture& capture) {
         "%d points are not finite or lie far outside the scene, and are left out.", dropped));
   }
   std::vector<std::string> strays;
-  for (const Frame& frame : capture.frames) {
+  for (const PosedPhoto& frame : capture.frames) {
     if (is_far(frame.Center())) strays.push_back(frame.name);
   }
-  std::erase_if(capture.frames, [&](const Frame& frame) { return is_far(frame.Center()); });
+  std::erase_if(capture.frames, [&](const PosedPhoto& frame) { return is_far(frame.Center()); });
   if (!strays.empty()) {
     capture.warnings.push_back("Posed far outside the scene, and left out: " + ListSome(strays) +
                                ".");
@@ -197,7 +198,7 @@ bool SameShape(PhotoSize a, PhotoSize b) {
   return std::abs(x_ratio - y_ratio) <= 1.0 / b.width + 1.0 / b.height;
 }
 
-absl::Status MeasurePhoto(const CaptureFiles& files, Frame& frame) {
+absl::Status MeasurePhoto(const CaptureFiles& files, PosedPhoto& frame) {
   ASSIGN_OR_RETURN(const MappedFile file, files.Read(frame.photo));
   const absl::StatusOr<PhotoSize> stored = ReadPhotoSize(file.bytes());
   RETURN_IF_ERROR(files.Blame(frame.photo, stored.status()));
@@ -229,8 +230,8 @@ absl::Status MeasurePhoto(const CaptureFiles& files, Frame& frame) {
 
 absl::Status DropMissingPhotos(const CaptureFiles& files, Capture& capture) {
   std::vector<std::string> missing;
-  std::map<fs::path, const Frame*> owners;
-  for (const Frame& frame : capture.frames) {
+  std::map<fs::path, const PosedPhoto*> owners;
+  for (const PosedPhoto& frame : capture.frames) {
     if (frame.photo.empty()) {
       missing.push_back(frame.name);
     } else if (const auto [owner, is_new] = owners.emplace(frame.photo, &frame); !is_new) {
@@ -253,7 +254,7 @@ absl::Status DropMissingPhotos(const CaptureFiles& files, Capture& capture) {
             IsFolder(capture.photo_folder) ? "" : "there is no such folder, so ", missing.size(),
             total, ListSome(missing), std::string(kPhotoExtensions))));
   }
-  std::erase_if(capture.frames, [](const Frame& frame) { return frame.photo.empty(); });
+  std::erase_if(capture.frames, [](const PosedPhoto& frame) { return frame.photo.empty(); });
   capture.warnings.push_back("Posed but missing, and skipped: " + ListSome(missing) + ".");
   return absl::OkStatus();
 }
@@ -321,7 +322,7 @@ absl::Status MeasurePhotos(const CaptureFiles& files, const std::function<bool()
     return MeasurePhoto(files, capture.frames[i]);
   }));
   std::vector<std::string> turned;
-  for (const Frame& frame : capture.frames) {
+  for (const PosedPhoto& frame : capture.frames) {
     if (frame.orientation != 1) turned.push_back(frame.name);
   }
   if (!turned.empty()) {

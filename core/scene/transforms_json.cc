@@ -151,7 +151,7 @@ std::optional<Affine> ReadAffine(Fields& fields, const char* key) {
   return Affine{{{m[0], m[1], m[2]}, {m[4], m[5], m[6]}, {m[8], m[9], m[10]}}, {m[3], m[7], m[11]}};
 }
 
-void ReadPose(Fields& fields, Frame& frame) {
+void ReadPose(Fields& fields, PosedPhoto& frame) {
   const std::optional<Affine> to_world = ReadAffine(fields, "transform_matrix");
   if (!to_world) return;
   // The columns are the camera's right, up and back. A camera in Blender may carry a scale.
@@ -176,15 +176,15 @@ std::optional<LensModel> ReadLensModel(Fields& fields) {
     return *FindColmapLensModel("EQUIRECTANGULAR");
   }
   if (name == "VR180_L" || name == "VR180_R") {
-    return LensModel{"VR180", Projection::kEquirectangular, "fx fy cx cy"};
+    return LensModel{"VR180", LensKind::kEquirectangular, "fx fy cx cy"};
   }
   if (name == "FISHEYE624") return *FindColmapLensModel("RAD_TAN_THIN_PRISM_FISHEYE");
   if (name == "OPENCV_FISHEYE" || fields.Flag("is_fisheye")) {
-    return LensModel{"OPENCV_FISHEYE", Projection::kFisheye, kSixTerms};
+    return LensModel{"OPENCV_FISHEYE", LensKind::kFisheye, kSixTerms};
   }
   for (const char* perspective :
        {"", "SIMPLE_PINHOLE", "PINHOLE", "SIMPLE_RADIAL", "RADIAL", "OPENCV"}) {
-    if (name == perspective) return LensModel{"OPENCV", Projection::kPerspective, kSixTerms};
+    if (name == perspective) return LensModel{"OPENCV", LensKind::kPerspective, kSixTerms};
   }
   const bool has_no_center = name == "ORTHOPHOTO" || name.starts_with("OMNIDIRECTIONALSTEREO");
   fields.Fail("camera_model " + Quote(name) +
@@ -229,7 +229,7 @@ std::vector<double> ReadLensParameters(Fields& fields, const LensModel& model, d
   return parameters;
 }
 
-void ReadLens(Fields& fields, PhotoSize photo_size, Frame& frame) {
+void ReadLens(Fields& fields, PhotoSize photo_size, PosedPhoto& frame) {
   const std::optional<LensModel> model = ReadLensModel(fields);
   if (!model) return;
   const double width = fields.Number("w").value_or(photo_size.width);
@@ -238,6 +238,7 @@ void ReadLens(Fields& fields, PhotoSize photo_size, Frame& frame) {
       Lens::Make(*model, width, height, ReadLensParameters(fields, *model, width, height));
   if (!lens.ok()) return fields.Fail(std::string(lens.status().message()));
   frame.lens = *lens;
+  if (lens->IsPinhole()) frame.lens.model = "PINHOLE";
   if (model->name == "VR180") {
     constexpr double kHalfEyeDistance = 0.032;  // nerfstudio poses the point between the eyes.
     frame.translation.x +=
@@ -265,7 +266,7 @@ class TransformsReader {
     }
     Capture capture{"transforms.json", file_, folder_ / images_};
     for (const Json& entry : *frames) {
-      ASSIGN_OR_RETURN(Frame frame, ReadFrame(entry, capture.frames.size() + 1));
+      ASSIGN_OR_RETURN(PosedPhoto frame, ReadFrame(entry, capture.frames.size() + 1));
       capture.frames.push_back(std::move(frame));
     }
     capture.lists = {fields.Names("train_filenames"), fields.Names("val_filenames"),
@@ -286,9 +287,9 @@ class TransformsReader {
                           where + fields.problem() + ". Correct it, or export the file again.");
   }
 
-  absl::StatusOr<Frame> ReadFrame(const Json& entry, size_t number) {
+  absl::StatusOr<PosedPhoto> ReadFrame(const Json& entry, size_t number) {
     Fields own(entry, entry);
-    Frame frame{PortableName(own.Text("file_path"))};
+    PosedPhoto frame{PortableName(own.Text("file_path"))};
     if (frame.name.empty()) own.Fail("file_path is missing");
     const std::string mask_name = own.Text("mask_path");
     ReadPose(own, frame);
@@ -371,9 +372,9 @@ class TransformsReader {
 };
 
 // The NeRF synthetic scenes lie within 1.3 of the origin, and their cameras face it from 4.03 away.
-std::optional<Box> BlenderBounds(const std::vector<Frame>& frames) {
+std::optional<Box> BlenderBounds(const std::vector<PosedPhoto>& frames) {
   std::vector<double> distances;
-  for (const Frame& frame : frames) {
+  for (const PosedPhoto& frame : frames) {
     distances.push_back(Length(frame.translation));
     if (!(frame.translation.z > 0.98 * distances.back())) return std::nullopt;
   }
@@ -407,7 +408,7 @@ absl::StatusOr<Capture> ReadTransformsProject(const CaptureFiles& files, const f
   for (const char* name : {"transforms_test.json", "transforms_val.json"}) {
     if (!IsFile(file.parent_path() / name)) continue;
     ASSIGN_OR_RETURN(Capture test, ReadFile(files, file.parent_path() / name, images));
-    for (Frame& frame : test.frames) {
+    for (PosedPhoto& frame : test.frames) {
       capture.lists.test.push_back(frame.name);
       capture.frames.push_back(std::move(frame));
     }

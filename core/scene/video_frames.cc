@@ -6,6 +6,7 @@
 #include "absl/strings/str_cat.h"
 #include "absl/strings/str_format.h"
 #include "absl/strings/str_replace.h"
+#include "common/files.h"
 #include "common/status_macros.h"
 #include "core/scene/capture.h"
 #include "core/scene/external_tool.h"
@@ -140,8 +141,7 @@ absl::StatusOr<std::vector<std::string>> ExtractFrames(const fs::path& video,
     return absl::InvalidArgumentError("no frame can be decoded. Export it again.");
 
   options.Report("saving frames", 0);
-  std::error_code error;
-  fs::create_directories(folder, error);
+  RETURN_IF_ERROR(MakeFolders(folder));
   // JPEG's colours are BT.601's, and most videos' are not; going through RGB converts them.
   const std::string filters = SelectExpression(numbers) + ",format=rgb24,format=yuvj444p";
   const std::string pattern = absl::StrReplaceAll(folder.string(), {{"%", "%%"}}) + "/%04d.jpg";

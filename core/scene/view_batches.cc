@@ -28,7 +28,7 @@ ViewPlan ReducedPlan(const Lens& lens, int resolution) {
   return ViewPlan(lens.Resized(reduce(lens.width), reduce(lens.height)));
 }
 
-absl::StatusOr<Photo> ReadReducedPhoto(const CaptureFiles& files, const Frame& frame,
+absl::StatusOr<Photo> ReadReducedPhoto(const CaptureFiles& files, const PosedPhoto& frame,
                                        const Lens& lens, MaskMeaning meaning) {
   const auto drop_if_full = [](std::vector<uint8_t>& plane) {
     if (std::ranges::all_of(plane, [](uint8_t value) { return value == 255; })) {
@@ -49,7 +49,7 @@ absl::StatusOr<Photo> ReadReducedPhoto(const CaptureFiles& files, const Frame& f
   return photo;
 }
 
-View ViewWithoutPixels(const Frame& frame, const PinholeView& pinhole) {
+View ViewWithoutPixels(const PosedPhoto& frame, const PinholeView& pinhole) {
   fs::path name = frame.name;
   if (!pinhole.suffix.empty()) {
     name.replace_filename(name.stem().string() + std::string(pinhole.suffix) +
@@ -77,7 +77,7 @@ absl::Status AddPixels(const CaptureFiles& files, const ViewBatch& batch,
       cutters.emplace_back(batch.plan, view.camera);
   }
   return ForEachInParallel(batch.frames.size(), options.cancelled, [&](size_t i) -> absl::Status {
-    Frame& frame = capture.frames[batch.frames[i]];
+    PosedPhoto& frame = capture.frames[batch.frames[i]];
     std::vector<View>& views = all_views[batch.frames[i]];
     ASSIGN_OR_RETURN(Photo photo, ReadReducedPhoto(files, frame, lens, options.masks));
     frame.quality = MeasureQuality(photo);
@@ -104,7 +104,7 @@ absl::StatusOr<std::vector<ViewBatch>> PlanViews(const CaptureFiles& files, int 
   }
   std::map<Lens, std::vector<size_t>> frames_by_lens;
   for (size_t i = 0; i < capture.frames.size(); ++i) {
-    const Frame& frame = capture.frames[i];
+    const PosedPhoto& frame = capture.frames[i];
     frames_by_lens[frame.lens.Resized(frame.size.width, frame.size.height)].push_back(i);
   }
   std::vector<ViewBatch> batches;

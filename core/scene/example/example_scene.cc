@@ -4,6 +4,7 @@
 
 #include "absl/strings/str_format.h"
 #include "common/atomic_file.h"
+#include "common/files.h"
 #include "common/status_macros.h"
 #include "core/math/random.h"
 #include "core/scene/example/project_files.h"
@@ -27,7 +28,7 @@ TracedPhoto Trace(const RayTracer& tracer, const ExampleOptions& options, const 
 }
 
 Lens PinholeLens(const Camera& camera) {
-  return {"PINHOLE",    Projection::kPerspective,
+  return {"PINHOLE",    LensKind::kPerspective,
           camera.width, camera.height,
           camera.fx,    camera.fy,
           camera.cx,    camera.cy};
@@ -56,8 +57,7 @@ Scene PosedScene(const ExampleOptions& options) {
 }
 
 absl::Status WriteFile(const std::filesystem::path& path, std::string_view bytes) {
-  std::error_code error;
-  std::filesystem::create_directories(path.parent_path(), error);
+  RETURN_IF_ERROR(MakeFolders(path.parent_path()));
   return WriteFileAtomically(path, {bytes});
 }
 

@@ -101,7 +101,7 @@ Vec3d Swing(double x, double y) {
 std::optional<Vec3d> Unproject(const Lens& lens, double field_limit, double x, double y) {
   double u = (x - lens.cx) / lens.fx;
   double v = (y - lens.cy) / lens.fy;
-  if (lens.projection == Projection::kEquirectangular) {
+  if (lens.kind == LensKind::kEquirectangular) {
     return Vec3d{std::sin(u) * std::cos(v), std::sin(v), std::cos(u) * std::cos(v)};
   }
   if (lens.IsPinhole()) return Normalized(Vec3d{u, v, 1});
