@@ -13,7 +13,7 @@
 namespace splatkiln {
 
 absl::Status WriteFileAtomically(const std::filesystem::path& path,
-                                 std::initializer_list<std::string_view> parts) {
+                                 const std::vector<std::string_view>& parts) {
   const auto failure = [&] {
     return absl::ErrnoToStatus(errno, absl::StrCat(path.string(), ": cannot write the file"));
   };

@@ -1,8 +1,8 @@
 #pragma once
 
 #include <filesystem>
-#include <initializer_list>
 #include <string_view>
+#include <vector>
 
 #include "absl/status/status.h"
 
@@ -11,7 +11,7 @@ namespace splatkiln {
 // Writes `parts`, joined, so that `path` holds either its old content or all of the new, even
 // after a crash: write to a neighbour, sync, rename. A full disk is RESOURCE_EXHAUSTED.
 absl::Status WriteFileAtomically(const std::filesystem::path& path,
-                                 std::initializer_list<std::string_view> parts);
+                                 const std::vector<std::string_view>& parts);
 
 // Makes the renames and creations inside `folder` durable.
 absl::Status SyncFolder(const std::filesystem::path& folder);

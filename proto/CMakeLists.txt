@@ -1,0 +1,34 @@
+find_package(Protobuf REQUIRED GLOBAL)
+find_package(gRPC CONFIG REQUIRED GLOBAL)
+
+set(generated_dir ${CMAKE_CURRENT_BINARY_DIR}/generated)
+file(MAKE_DIRECTORY ${generated_dir})
+
+# Generates NAME.proto's code, after that of the files it imports, and adds it to `generated`.
+macro(splatkiln_protoc name)
+  set(outputs ${generated_dir}/${name}.pb.cc ${generated_dir}/${name}.pb.h)
+  set(plugin)
+  if("${ARGN}" STREQUAL "GRPC")
+    list(APPEND outputs ${generated_dir}/${name}.grpc.pb.cc ${generated_dir}/${name}.grpc.pb.h)
+    set(plugin --grpc_out=${generated_dir}
+               --plugin=protoc-gen-grpc=$<TARGET_FILE:gRPC::grpc_cpp_plugin>)
+  endif()
+  list(APPEND protos ${name}.proto)
+  add_custom_command(OUTPUT ${outputs} DEPENDS ${protos}
+    COMMAND protobuf::protoc -I${CMAKE_CURRENT_SOURCE_DIR} --cpp_out=${generated_dir} ${plugin}
+            ${CMAKE_CURRENT_SOURCE_DIR}/${name}.proto)
+  list(APPEND generated ${outputs})
+endmacro()
+
+splatkiln_protoc(splatkiln/v1/options)
+splatkiln_protoc(splatkiln/v1/jobs GRPC)
+splatkiln_protoc(splatkiln/v1/worker GRPC)
+splatkiln_protoc(splatkiln/store/record)
+
+splatkiln_library(proto
+  SOURCES ${generated} connection.cc job_options.cc messages.cc
+  PUBLIC splatkiln_program splatkiln_train gRPC::grpc++ protobuf::libprotobuf
+  PRIVATE nlohmann_json::nlohmann_json)
+target_include_directories(splatkiln_proto SYSTEM PUBLIC ${generated_dir})
+# Code that speaks gRPC waits on libraries and disks, and builds a third faster at -O1.
+target_compile_options(splatkiln_proto PUBLIC -O1)

@@ -1,0 +1,249 @@
+#include "proto/job_options.h"
+
+#include <google/protobuf/util/json_util.h>
+
+#include <algorithm>
+#include <cmath>
+#include <nlohmann/json.hpp>
+
+#include "absl/strings/numbers.h"
+#include "absl/strings/str_cat.h"
+#include "absl/strings/str_join.h"
+#include "absl/strings/str_replace.h"
+#include "absl/strings/str_split.h"
+#include "common/files.h"
+#include "common/status_macros.h"
+#include "common/text.h"
+
+namespace splatkiln {
+namespace {
+
+using google::protobuf::FieldDescriptor;
+using google::protobuf::Message;
+using Json = nlohmann::ordered_json;
+
+const v1::Flag& FlagOf(const FieldDescriptor& field) {
+  return field.options().GetExtension(v1::flag);
+}
+
+std::vector<const FieldDescriptor*> SetFields(const Message& message) {
+  std::vector<const FieldDescriptor*> fields;
+  message.GetReflection()->ListFields(message, &fields);
+  return fields;
+}
+
+// The values of a string, number or boolean, as a list even where there is one.
+Json ValuesOf(const Message& message, const FieldDescriptor* field) {
+  const google::protobuf::Reflection& fields = *message.GetReflection();
+  const bool list = field->is_repeated();
+  Json values = Json::array();
+  for (int i = 0; i < (list ? fields.FieldSize(message, field) : 1); ++i) {
+    switch (field->cpp_type()) {
+      case FieldDescriptor::CPPTYPE_STRING:
+        values.push_back(list ? fields.GetRepeatedString(message, field, i)
+                              : fields.GetString(message, field));
+        break;
+      case FieldDescriptor::CPPTYPE_INT32:
+        values.push_back(list ? fields.GetRepeatedInt32(message, field, i)
+                              : fields.GetInt32(message, field));
+        break;
+      case FieldDescriptor::CPPTYPE_DOUBLE:
+        values.push_back(list ? fields.GetRepeatedDouble(message, field, i)
+                              : fields.GetDouble(message, field));
+        break;
+      default:
+        values.push_back(fields.GetBool(message, field));
+    }
+  }
+  return values;
+}
+
+absl::Status CheckValue(const FieldDescriptor& field, const Json& value) {
+  const v1::Flag& flag = FlagOf(field);
+  const auto refuse = [&](const std::string& rule) {
+    return absl::InvalidArgumentError(
+        absl::StrCat(field.name(), " is ", value.dump(), " but must be ", rule));
+  };
+  if (value.is_string()) {
+    const auto text = value.get<std::string>();
+    const auto& choices = flag.choices();
+    if (!choices.empty() && std::find(choices.begin(), choices.end(), text) == choices.end()) {
+      return refuse("one of " + absl::StrJoin(choices, ", "));
+    }
+    if (text.size() > 255 || OneLine(text) != text) return refuse("one line of at most 255 bytes");
+  } else if (value.is_number()) {
+    const auto number = value.get<double>();
+    if (!std::isfinite(number)) return refuse("a finite number");
+    if (flag.has_min() && number < flag.min()) return refuse(absl::StrCat("at least ", flag.min()));
+    if (flag.has_max() && number > flag.max()) return refuse(absl::StrCat("at most ", flag.max()));
+  }
+  return absl::OkStatus();
+}
+
+// A list grows by what `object` holds.
+absl::Status MergeJson(const Json& object, Message* options) {
+  const std::unique_ptr<Message> parsed(options->New());
+  const auto status = google::protobuf::util::JsonStringToMessage(object.dump(), parsed.get());
+  if (!status.ok()) return absl::InvalidArgumentError(status.message().ToString());
+  RETURN_IF_ERROR(ValidateOptions(*parsed));
+  options->MergeFrom(*parsed);
+  return absl::OkStatus();
+}
+
+absl::Status SetFromText(const FieldDescriptor& field, const std::string& text, Message* options) {
+  Json value = text;
+  bool truth = false;
+  double number = 0;
+  if (field.cpp_type() == FieldDescriptor::CPPTYPE_BOOL) {
+    if (!absl::SimpleAtob(text, &truth)) return UsageError("'" + text + "' is not true or false");
+    value = truth;
+  } else if (field.cpp_type() != FieldDescriptor::CPPTYPE_STRING) {
+    if (!absl::SimpleAtod(text, &number) || !std::isfinite(number)) {
+      return UsageError("'" + text + "' is not a number");
+    }
+    if (field.cpp_type() != FieldDescriptor::CPPTYPE_DOUBLE && number != std::floor(number)) {
+      return UsageError("'" + text + "' is not a whole number");
+    }
+    const bool whole = field.cpp_type() != FieldDescriptor::CPPTYPE_DOUBLE;
+    value = whole && std::abs(number) < 1e15 ? Json(static_cast<int64_t>(number)) : Json(number);
+  }
+  RETURN_IF_ERROR(CheckValue(field, value));
+  return MergeJson({{field.name(), field.is_repeated() ? Json::array({value}) : value}}, options);
+}
+
+FlagSpec SpecOf(const FieldDescriptor& field) {
+  const v1::Flag& flag = FlagOf(field);
+  const std::string dashed = absl::StrReplaceAll(field.name(), {{"_", "-"}});
+  FlagSpec spec{.names = "--" + dashed, .help = flag.help(), .group = "Job options"};
+  if (dashed != field.name()) spec.names += ",--" + field.name();
+  if (!flag.letter().empty()) spec.names = "-" + flag.letter() + "," + spec.names;
+  if (field.is_repeated()) {
+    spec.value_name = "A,B,...";
+    if (!flag.choices().empty()) spec.help += ": " + absl::StrJoin(flag.choices(), ", ");
+  } else if (!flag.choices().empty()) {
+    spec.choices.assign(flag.choices().begin(), flag.choices().end());
+  } else {
+    spec.value_name = field.cpp_type() == FieldDescriptor::CPPTYPE_STRING ? "TEXT" : "N";
+  }
+  return spec;
+}
+
+}  // namespace
+
+void AddOptionFlags(const Command& command, Message* options,
+                    bool (*wanted)(const FieldDescriptor&)) {
+  for (int i = 0; i < options->GetDescriptor()->field_count(); ++i) {
+    const FieldDescriptor& field = *options->GetDescriptor()->field(i);
+    if (!field.options().HasExtension(v1::flag) || (wanted != nullptr && !wanted(field))) continue;
+    Command::Arity arity = field.is_repeated() ? Command::Arity::kMany : Command::Arity::kOne;
+    if (field.cpp_type() == FieldDescriptor::CPPTYPE_BOOL) arity = Command::Arity::kSwitch;
+    command.Add(SpecOf(field), arity, [&field, options](const std::string& given) {
+      const std::string text = ValidUtf8(given);
+      if (!field.is_repeated()) return SetFromText(field, text, options);
+      for (const auto item : absl::StrSplit(text, absl::ByAnyChar(", "), absl::SkipEmpty())) {
+        RETURN_IF_ERROR(SetFromText(field, std::string(item), options));
+      }
+      return absl::OkStatus();
+    });
+  }
+}
+
+absl::Status ValidateOptions(const Message& options) {
+  for (const FieldDescriptor* field : SetFields(options)) {
+    if (field->options().HasExtension(v1::flag)) {
+      for (const Json& value : ValuesOf(options, field)) RETURN_IF_ERROR(CheckValue(*field, value));
+    } else if (field->message_type() != nullptr && !field->is_repeated()) {
+      RETURN_IF_ERROR(ValidateOptions(options.GetReflection()->GetMessage(options, field)));
+    }
+  }
+  return absl::OkStatus();
+}
+
+void OverrideOptions(const v1::JobOptions& overrides, v1::JobOptions* options) {
+  for (const FieldDescriptor* field : SetFields(overrides)) {
+    v1::JobOptions::GetReflection()->ClearField(options, field);
+  }
+  options->MergeFrom(overrides);
+}
+
+std::string BackendOf(const v1::JobOptions& options) {
+  return options.has_backend() ? options.backend() : "auto";
+}
+
+Preset PresetOf(const v1::JobOptions& options) {
+  if (options.preset() == "paper") return Preset::kPaper;
+  return options.preset() == "quality" ? Preset::kQuality : Preset::kFast;
+}
+
+Knobs KnobsOf(const v1::JobOptions& options) {
+  Knobs knobs;
+  for (const FieldDescriptor* field : SetFields(options)) {
+    if (!FlagOf(*field).knob()) continue;
+    const Json value = ValuesOf(options, field).front();
+    knobs[field->name()] = value.is_boolean() ? (value == true ? 1 : 0) : value.get<double>();
+  }
+  if (options.has_optimizer_type()) {
+    knobs["sparse_adam"] = options.optimizer_type() == "sparse_adam" ? 1 : 0;
+  }
+  return knobs;
+}
+
+void SetRecipe(const Knobs& knobs, v1::JobOptions* options) {
+  if (!options->has_preset()) options->set_preset("fast");
+  const google::protobuf::Reflection& fields = *v1::JobOptions::GetReflection();
+  for (const auto& [name, value] : knobs) {
+    const FieldDescriptor* field = v1::JobOptions::descriptor()->FindFieldByName(name);
+    if (field == nullptr) continue;
+    if (field->cpp_type() == FieldDescriptor::CPPTYPE_BOOL) {
+      fields.SetBool(options, field, value != 0);
+    } else if (field->cpp_type() == FieldDescriptor::CPPTYPE_INT32) {
+      fields.SetInt32(options, field, static_cast<int32_t>(value));
+    } else {
+      fields.SetDouble(options, field, value);
+    }
+  }
+}
+
+absl::Status ValidateJobOptions(const v1::JobOptions& options) {
+  RETURN_IF_ERROR(ValidateOptions(options));
+  if (options.has_resolution() && options.resolution() == 0) {
+    return absl::InvalidArgumentError("resolution is 0 but must be 1, 2, 4, 8, a width, or -1");
+  }
+  return CheckKnobs(PresetOf(options), KnobsOf(options));
+}
+
+std::string FormatConfig(const v1::JobOptions& options) {
+  Json config = {{"version", SPLATKILN_VERSION}};
+  for (const FieldDescriptor* field : SetFields(options)) {
+    const Json values = ValuesOf(options, field);
+    config[field->name()] = field->is_repeated() ? values : values.front();
+  }
+  return config.dump(2) + "\n";
+}
+
+absl::Status ReadConfig(const std::filesystem::path& path, v1::JobOptions* options) {
+  const auto refuse = [&](absl::string_view cause) {
+    return UsageError(absl::StrCat(path.string(), ": ", cause));
+  };
+  if (SizeOrZero(path) > (1 << 16)) return refuse("this is too large for a config file");
+  ASSIGN_OR_RETURN(const std::string text, ReadWholeFile(path));
+  Json config;
+  try {
+    config = Json::parse(text, nullptr, /*allow_exceptions=*/true, /*ignore_comments=*/true);
+  } catch (const Json::exception& error) {
+    return refuse(error.what());
+  }
+  if (!config.is_object()) return refuse(R"(expected an object such as {"iterations": 7000})");
+  config.erase("version");
+  for (const auto& [name, value] : config.items()) {
+    const std::string field = absl::StrReplaceAll(name, {{"-", "_"}});
+    if (v1::JobOptions::descriptor()->FindFieldByName(field) == nullptr) {
+      return refuse("'" + name + "' is not a job option; `splatkiln run --help` lists them");
+    }
+    const absl::Status status = MergeJson({{field, value}}, options);
+    if (!status.ok()) return refuse(absl::StrCat("'", name, "': ", status.message()));
+  }
+  return absl::OkStatus();
+}
+
+}  // namespace splatkiln
