@@ -1,0 +1,380 @@
+#include "server/store.h"
+
+#include <algorithm>
+#include <array>
+
+#include "absl/strings/match.h"
+#include "absl/strings/str_cat.h"
+#include "absl/strings/str_split.h"
+#include "common/status_macros.h"
+#include "proto/job_options.h"
+#include "proto/messages.h"
+
+namespace splatkiln {
+namespace {
+
+// A job is its record; the other columns of `jobs` derive from that, for the indexes. Times are
+// microseconds since 1970, and 0 is none. A query repeats its partial index's condition.
+constexpr std::array kSchema = {
+    R"(CREATE TABLE jobs (
+         number BIGINT PRIMARY KEY, id TEXT NOT NULL UNIQUE, owner TEXT NOT NULL,
+         request_id TEXT NOT NULL, needs TEXT NOT NULL, priority BIGINT NOT NULL,
+         state BIGINT NOT NULL, availability BIGINT NOT NULL, worker TEXT NOT NULL,
+         due BIGINT NOT NULL, ended BIGINT NOT NULL, sequence BIGINT NOT NULL,
+         record BYTEA NOT NULL))",
+    "CREATE INDEX jobs_by_owner ON jobs (owner, number)",
+    "CREATE INDEX jobs_by_state ON jobs (state, number)",
+    "CREATE INDEX jobs_by_owner_and_state ON jobs (owner, state, number)",
+    "CREATE INDEX jobs_by_sequence ON jobs (sequence)",
+    "CREATE INDEX jobs_by_request ON jobs (request_id, owner, number) WHERE request_id <> ''",
+    "CREATE INDEX jobs_by_worker ON jobs (worker) WHERE worker <> ''",
+    "CREATE INDEX jobs_by_due ON jobs (due) WHERE due > 0",
+    "CREATE INDEX jobs_by_end ON jobs (ended) WHERE ended > 0",
+    R"(CREATE INDEX jobs_to_take ON jobs (availability, owner, needs, priority DESC, number)
+       WHERE availability > 0)",
+    "CREATE TABLE labels (key TEXT, value TEXT, job BIGINT, PRIMARY KEY (key, value, job))",
+    "CREATE TABLE uses (folder TEXT, job BIGINT, PRIMARY KEY (folder, job))",
+    R"(CREATE TABLE events (job BIGINT, series BIGINT, position BIGINT, event BYTEA NOT NULL,
+                            PRIMARY KEY (job, series, position)))",
+    R"(CREATE TABLE tallies (state BIGINT, owner TEXT, needs TEXT, jobs BIGINT NOT NULL,
+                             PRIMARY KEY (state, owner, needs)))",
+    "CREATE TABLE owners (name TEXT PRIMARY KEY, last_served BIGINT NOT NULL)",
+    R"(CREATE TABLE workers (id TEXT PRIMARY KEY, offers TEXT NOT NULL, expiry BIGINT NOT NULL,
+                             worker BYTEA NOT NULL))",
+    "CREATE TABLE faults (worker_name TEXT NOT NULL, job TEXT NOT NULL, expiry BIGINT NOT NULL)",
+};
+
+static_assert(v1::Job::QUEUED == 1 && v1::Job::RUNNING == 2, "the SQL spells these out");
+constexpr const char* kUnfinishedReader =
+    "SELECT reader.number FROM uses JOIN jobs reader ON reader.number = uses.job "
+    "WHERE reader.state <= 2 AND uses.folder = $1 LIMIT 1";
+
+Availability AvailabilityOf(const JobRecord& record) {
+  const v1::Job& job = record.job();
+  if (job.state() == v1::Job::QUEUED && record.not_before() == 0) return Availability::kReady;
+  const bool prefetched = !record.worker_id().empty() && !job.cancel_requested() &&
+                          job.progress().stage() == v1::Progress::PREFETCHED;
+  return prefetched ? Availability::kPrefetched : Availability::kNone;
+}
+
+int64_t DueTime(const JobRecord& record) {
+  if (HasEnded(record.job())) return 0;
+  if (record.sealed()) return 1;
+  int64_t due = 0;
+  for (const int64_t time : {record.deadline(), record.not_before(), record.stuck_time()}) {
+    if (time != 0 && (due == 0 || time < due)) due = time;
+  }
+  return due;
+}
+
+template <typename Message>
+std::vector<Message> Parse(const Rows& rows) {
+  std::vector<Message> messages(rows.size());
+  for (size_t i = 0; i < rows.size(); ++i) messages[i].ParseFromString(rows[i][0].bytes);
+  return messages;
+}
+
+std::vector<std::string> Texts(const Rows& rows) {
+  std::vector<std::string> texts;
+  for (const auto& row : rows) texts.push_back(row[0].bytes);
+  return texts;
+}
+
+std::optional<JobRecord> First(std::vector<JobRecord> records) {
+  if (records.empty()) return std::nullopt;
+  return std::move(records.front());
+}
+
+absl::Status CreateOrCheckSchema(Sql& sql) {
+  sql("CREATE TABLE IF NOT EXISTS meta (version BIGINT NOT NULL, sequence BIGINT NOT NULL)");
+  const int64_t version = sql.Number("SELECT version FROM meta");
+  if (version > kStoreVersion) {
+    return absl::FailedPreconditionError(absl::StrCat(
+        "the job store has format version ", version, ", and this release reads up to version ",
+        kStoreVersion, ". Run the newer splatkiln-server that wrote it."));
+  }
+  if (version == 0) {
+    for (const char* statement : kSchema) sql(statement);
+    sql("INSERT INTO meta VALUES ($1, 0)", {kStoreVersion});
+  }
+  return absl::OkStatus();
+}
+
+}  // namespace
+
+std::string NeedsOf(const v1::JobSpec& spec) {
+  return absl::StrCat(NameOf(spec.kind()), " ", BackendOf(spec.options()));
+}
+
+std::string OffersOf(const v1::Worker& worker) {
+  if (worker.draining()) return "";
+  std::string offers = absl::StrCat(" auto ", worker.backend(), " ");
+  for (const int kind : worker.kinds()) {
+    absl::StrAppend(&offers, NameOf(static_cast<v1::JobSpec::Kind>(kind)), " ");
+  }
+  return offers;
+}
+
+bool Satisfies(const std::string& offers, const std::string& needs) {
+  const std::vector<std::string> words = absl::StrSplit(needs, ' ');
+  return std::all_of(words.begin(), words.end(), [&](const std::string& word) {
+    return absl::StrContains(offers, " " + word + " ");
+  });
+}
+
+std::vector<JobRecord> Tables::Select(const std::string& clauses, const Parameters& parameters) {
+  return Parse<JobRecord>(sql_("SELECT record FROM " + clauses, parameters));
+}
+
+std::optional<JobRecord> Tables::Find(const std::string& id) {
+  return First(Select("jobs WHERE id = $1", {id}));
+}
+
+std::vector<JobRecord> Tables::OfRequest(const std::string& owner, const std::string& request_id) {
+  return Select("jobs WHERE request_id <> '' AND request_id = $1 AND owner = $2 ORDER BY number",
+                {request_id, owner});
+}
+
+std::vector<JobRecord> Tables::HeldBy(const std::string& worker_id) {
+  return Select("jobs WHERE worker <> '' AND worker = $1", {worker_id});
+}
+
+std::vector<JobRecord> Tables::List(const v1::ListJobsRequest& filter, int64_t before, int limit) {
+  Parameters parameters = {before, limit};
+  const auto equals = [&](const char* column, const Parameters::value_type& value) {
+    parameters.push_back(value);
+    return absl::StrCat(" AND ", column, " = $", parameters.size());
+  };
+  // One label's index drives the query, where there is a label.
+  const std::string order = filter.labels().empty() ? "number" : "driver.job";
+  std::string query = filter.labels().empty()
+                          ? "jobs WHERE number < $1"
+                          : "labels driver CROSS JOIN jobs WHERE number = driver.job AND "
+                            "driver.job < $1";
+  bool driving = true;
+  for (const auto& [key, value] : filter.labels()) {
+    if (!driving) query += " AND EXISTS (SELECT 1 FROM labels WHERE labels.job = number";
+    query += equals(driving ? "driver.key" : "labels.key", key);
+    query += equals(driving ? "driver.value" : "labels.value", value);
+    if (!driving) query += ")";
+    driving = false;
+  }
+  if (!filter.owner().empty()) query += equals("owner", filter.owner());
+  if (filter.state() != v1::Job::STATE_UNSPECIFIED) query += equals("state", filter.state());
+  return Select(absl::StrCat(query, " ORDER BY ", order, " DESC LIMIT $2"), parameters);
+}
+
+std::optional<JobRecord> Tables::Next(const Tally& queue, Availability availability) {
+  return First(
+      Select("jobs WHERE availability > 0 AND availability = $1 AND owner = $2 AND needs = $3 "
+             "ORDER BY priority DESC, number LIMIT 1",
+             {static_cast<int64_t>(availability), queue.owner, queue.needs}));
+}
+
+std::optional<JobRecord> Tables::FirstQueued() {
+  return First(Select("jobs WHERE state = 1 ORDER BY number LIMIT 1", {}));
+}
+
+std::vector<JobRecord> Tables::Due(absl::Time now) {
+  return Select("jobs WHERE due > 0 AND due <= $1 ORDER BY due LIMIT 500",
+                {absl::ToUnixMicros(now)});
+}
+
+std::vector<JobRecord> Tables::EndedBefore(absl::Time time) {
+  std::vector<JobRecord> records = Select(
+      "jobs WHERE ended > 0 AND ended < $1 ORDER BY ended LIMIT 1000", {absl::ToUnixMicros(time)});
+  std::erase_if(records, [&](const JobRecord& record) { return InUse(record.job().output()); });
+  return records;
+}
+
+std::vector<JobChange> Tables::ChangesAfter(int64_t sequence) {
+  std::vector<JobChange> changes;
+  for (const auto& row :
+       sql_("SELECT id, availability, sequence FROM jobs WHERE sequence > $1 ORDER BY sequence",
+            {sequence})) {
+    changes.push_back({row[0].bytes, static_cast<Availability>(row[1].number), row[2].number});
+  }
+  return changes;
+}
+
+int64_t Tables::LastSequence() { return sql_.Number("SELECT sequence FROM meta"); }
+
+void Tables::Save(JobRecord& record) {
+  v1::Job& job = *record.mutable_job();
+  sql_("UPDATE meta SET sequence = sequence + 1");
+  job.set_sequence(LastSequence());
+  const bool is_new = record.number() == 0;
+  if (is_new) record.set_number(job.sequence());
+  const int64_t old_state =
+      is_new ? 0 : sql_.Number("SELECT state FROM jobs WHERE number = $1", {record.number()});
+
+  const Availability availability = AvailabilityOf(record);
+  const std::string bytes = record.SerializeAsString();
+  const std::string needs = NeedsOf(job.spec());
+  Parameters columns = {
+      record.number(),    job.state(),     static_cast<int64_t>(availability),
+      record.worker_id(), DueTime(record), absl::ToUnixMicros(FromProto(job.end_time())),
+      job.sequence(),     Blob{bytes}};
+  if (is_new) {
+    columns.insert(columns.end(),
+                   {job.id(), job.owner(), record.request_id(), needs, job.spec().priority()});
+    sql_(
+        "INSERT INTO jobs (number, state, availability, worker, due, ended, sequence, record, id, "
+        "owner, request_id, needs, priority) "
+        "VALUES ($1, $2, $3, $4, $5, $6, $7, $8, $9, $10, $11, $12, $13)",
+        columns);
+    for (const auto& [key, value] : job.spec().labels()) {
+      sql_("INSERT INTO labels VALUES ($1, $2, $3)", {key, value, record.number()});
+    }
+    for (const auto& [role, input] : record.inputs()) {
+      if (input.in_data_root()) continue;
+      sql_("INSERT INTO uses VALUES ($1, $2) ON CONFLICT DO NOTHING",
+           {input.folder(), record.number()});
+    }
+  } else {
+    sql_(
+        "UPDATE jobs SET state = $2, availability = $3, worker = $4, due = $5, ended = $6, "
+        "sequence = $7, record = $8 WHERE number = $1",
+        columns);
+  }
+  if (old_state != job.state()) {
+    if (!is_new) Count(record, old_state, -1);
+    Count(record, job.state(), 1);
+  }
+  changes_.push_back({job.id(), availability, job.sequence()});
+}
+
+void Tables::Delete(const JobRecord& record) {
+  sql_("DELETE FROM jobs WHERE number = $1", {record.number()});
+  sql_("DELETE FROM events WHERE job = $1", {record.number()});
+  for (const auto& [key, value] : record.job().spec().labels()) {
+    sql_("DELETE FROM labels WHERE key = $1 AND value = $2 AND job = $3",
+         {key, value, record.number()});
+  }
+  for (const auto& [role, input] : record.inputs()) {
+    sql_("DELETE FROM uses WHERE folder = $1 AND job = $2", {input.folder(), record.number()});
+  }
+  Count(record, record.job().state(), -1);
+}
+
+bool Tables::InUse(const std::string& folder) { return !sql_(kUnfinishedReader, {folder}).empty(); }
+
+void Tables::Count(const JobRecord& record, int64_t state, int64_t change) {
+  if (state > v1::Job::RUNNING) return;
+  sql_(
+      "INSERT INTO tallies VALUES ($1, $2, $3, $4) "
+      "ON CONFLICT (state, owner, needs) DO UPDATE SET jobs = tallies.jobs + $4",
+      {state, record.job().owner(), NeedsOf(record.job().spec()), change});
+}
+
+std::vector<Tally> Tables::ActiveTallies() {
+  std::vector<Tally> tallies;
+  for (const auto& row : sql_("SELECT owner, needs, state, jobs, COALESCE(last_served, 0) "
+                              "FROM tallies LEFT JOIN owners ON name = owner WHERE jobs > 0")) {
+    tallies.push_back({row[0].bytes, row[1].bytes, static_cast<v1::Job::State>(row[2].number),
+                       row[3].number, row[4].number});
+  }
+  return tallies;
+}
+
+int64_t Tables::QueuedJobsOf(const std::string& owner) {
+  return sql_.Number("SELECT CAST(SUM(jobs) AS BIGINT) FROM tallies WHERE state = 1 AND owner = $1",
+                     {owner});
+}
+
+void Tables::MarkServed(const JobRecord& record) {
+  sql_("INSERT INTO owners VALUES ($1, $2) ON CONFLICT (name) DO UPDATE SET last_served = $2",
+       {record.job().owner(), record.job().sequence()});
+}
+
+void Tables::Append(JobRecord& record, const v1::Event& event) {
+  const bool is_log = event.has_log();
+  const int position = is_log ? record.log_lines() : record.samples();
+  sql_("INSERT INTO events VALUES ($1, $2, $3, $4)",
+       {record.number(), is_log ? v1::ListEventsRequest::LOG : v1::ListEventsRequest::METRICS,
+        position, Blob{event.SerializeAsString()}});
+  is_log ? record.set_log_lines(position + 1) : record.set_samples(position + 1);
+}
+
+std::vector<v1::Event> Tables::Events(const JobRecord& record, v1::ListEventsRequest::Series series,
+                                      int64_t offset, int limit) {
+  return Parse<v1::Event>(
+      sql_("SELECT event FROM events WHERE job = $1 AND series = $2 AND position >= $3 "
+           "ORDER BY position LIMIT $4",
+           {record.number(), series, offset, limit}));
+}
+
+void Tables::SaveWorker(const v1::Worker& worker, absl::Time expiry) {
+  sql_(
+      "INSERT INTO workers VALUES ($1, $2, $3, $4) "
+      "ON CONFLICT (id) DO UPDATE SET offers = $2, expiry = $3, worker = $4",
+      {worker.id(), OffersOf(worker), absl::ToUnixMicros(expiry),
+       Blob{worker.SerializeAsString()}});
+}
+
+void Tables::DeleteWorker(const std::string& id) {
+  sql_("DELETE FROM workers WHERE id = $1", {id});
+}
+
+std::vector<v1::Worker> Tables::Workers() {
+  return Parse<v1::Worker>(sql_("SELECT worker FROM workers ORDER BY id"));
+}
+
+std::vector<std::string> Tables::ExpiredWorkers(absl::Time now) {
+  return Texts(sql_("SELECT id FROM workers WHERE expiry <= $1", {absl::ToUnixMicros(now)}));
+}
+
+std::vector<std::string> Tables::DistinctOffers() {
+  return Texts(sql_("SELECT DISTINCT offers FROM workers WHERE offers <> ''"));
+}
+
+void Tables::AddFault(const std::string& worker_name, const std::string& job_id,
+                      absl::Time expiry) {
+  sql_("DELETE FROM faults WHERE expiry < $1", {absl::ToUnixMicros(expiry - absl::Hours(24))});
+  sql_("INSERT INTO faults VALUES ($1, $2, $3)", {worker_name, job_id, absl::ToUnixMicros(expiry)});
+}
+
+int64_t Tables::FaultedJobs(const std::string& worker_name, absl::Time now) {
+  return sql_.Number(
+      "SELECT COUNT(DISTINCT job) FROM faults WHERE worker_name = $1 AND expiry > $2",
+      {worker_name, absl::ToUnixMicros(now)});
+}
+
+absl::StatusOr<std::unique_ptr<Store>> Store::Open(const std::string& location, Listener listener) {
+  auto store = std::make_unique<Store>();
+  store->listener_ = std::move(listener);
+  ASSIGN_OR_RETURN(store->database_, Database::Open(location));
+  RETURN_IF_ERROR(store->database_->Write([&](Sql& sql) {
+    RETURN_IF_ERROR(CreateOrCheckSchema(sql));
+    store->polled_sequence_ = Tables(sql).LastSequence();
+    return absl::OkStatus();
+  }));
+  return store;
+}
+
+absl::Status Store::Read(Body body) {
+  return database_->Read([&](Sql& sql) {
+    Tables tables(sql);
+    return body(tables);
+  });
+}
+
+absl::Status Store::Write(Body body) {
+  std::optional<Tables> tables;
+  RETURN_IF_ERROR(database_->Write([&](Sql& sql) { return body(tables.emplace(sql)); }));
+  for (const JobChange& change : tables->changes_) listener_(change);
+  for (const auto& effect : tables->effects_) effect();
+  return absl::OkStatus();
+}
+
+absl::Status Store::PollChanges() {
+  return Read([&](Tables& tables) {
+    for (const JobChange& change : tables.ChangesAfter(polled_sequence_)) {
+      listener_(change);
+      polled_sequence_ = change.sequence;
+    }
+    return absl::OkStatus();
+  });
+}
+
+}  // namespace splatkiln
