@@ -5,3 +5,9 @@ splatkiln_library(train
           training_frame.cc
   PUBLIC splatkiln_common splatkiln_math
   PRIVATE nanoflann::nanoflann TBB::tbb)
+
+find_library(XXHASH xxhash REQUIRED)
+splatkiln_library(checkpoint_file
+  SOURCES checkpoint_file.cc
+  PUBLIC splatkiln_train
+  PRIVATE splatkiln_model ${XXHASH})

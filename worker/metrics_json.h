@@ -1,0 +1,43 @@
+#pragma once
+
+#include <filesystem>
+#include <string>
+#include <utility>
+#include <vector>
+
+#include "absl/status/status.h"
+#include "absl/time/clock.h"
+#include "core/results/evaluation.h"
+
+namespace splatkiln {
+
+// Splits a job's time into phases that follow one another.
+class PhaseTimer {
+ public:
+  // Ends a phase, and returns its seconds.
+  double Lap(std::string name) {
+    const absl::Time start = std::exchange(last_, absl::Now());
+    return phases_.emplace_back(std::move(name), absl::ToDoubleSeconds(last_ - start)).second;
+  }
+  const std::vector<std::pair<std::string, double>>& phases() const { return phases_; }
+
+ private:
+  absl::Time last_ = absl::Now();
+  std::vector<std::pair<std::string, double>> phases_;
+};
+
+struct JobMetrics {
+  Evaluation evaluation;  // Without views, the scores are left out.
+  size_t gaussians = 0;
+  int steps = 0;
+  int resumed_from_step = 0;
+  PhaseTimer seconds;
+  std::string backend;
+  std::string device;
+  size_t peak_memory_bytes = 0;
+  std::vector<std::string> warnings;
+};
+
+absl::Status WriteMetricsJson(const JobMetrics& metrics, const std::filesystem::path& path);
+
+}  // namespace splatkiln
