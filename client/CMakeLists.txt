@@ -1,0 +1,7 @@
+splatkiln_library(client
+  SOURCES client.cc commands.cc display.cc interrupt.cc job_commands.cc list_commands.cc private_service.cc
+          run_commands.cc run_job.cc transfer.cc
+  PUBLIC splatkiln_proto)
+
+add_executable(splatkiln main.cc)
+target_link_libraries(splatkiln PRIVATE splatkiln_client)

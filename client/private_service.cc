@@ -1,0 +1,134 @@
+#include "client/private_service.h"
+
+#include <fcntl.h>
+#include <unistd.h>
+
+#include <csignal>
+#include <cstdlib>
+#include <thread>
+#include <vector>
+
+#include "absl/strings/match.h"
+#include "absl/strings/str_cat.h"
+#include "absl/strings/str_join.h"
+#include "absl/strings/str_split.h"
+#include "common/files.h"
+#include "common/status_macros.h"
+
+namespace splatkiln {
+namespace {
+
+namespace fs = std::filesystem;
+
+// Settings meant for a shared service, such as its store or tokens, must not reach this one.
+std::vector<std::string> ChildEnvironment() {
+  std::vector<std::string> variables;
+  const char* cache = std::getenv("XDG_CACHE_HOME");
+  const char* home = std::getenv("HOME");
+  if (std::getenv("SPLATKILN_CACHE_DIR") == nullptr && (cache != nullptr || home != nullptr)) {
+    const fs::path folder = cache != nullptr ? fs::path(cache) : fs::path(home) / ".cache";
+    variables.push_back("SPLATKILN_CACHE_DIR=" + (folder / "splatkiln").string());
+  }
+  for (char** variable = environ; *variable != nullptr; ++variable) {
+    if (!absl::StartsWith(*variable, "SPLATKILN_") ||
+        absl::StartsWith(*variable, "SPLATKILN_DEVICE=") ||
+        absl::StartsWith(*variable, "SPLATKILN_CACHE_DIR=")) {
+      variables.emplace_back(*variable);
+    }
+  }
+  return variables;
+}
+
+absl::StatusOr<std::unique_ptr<ChildProcess>> StartProgram(const fs::path& folder,
+                                                           ChildProcess::Options options) {
+  const Descriptor log(
+      open((folder / options.command[0]).c_str(), O_WRONLY | O_CREAT | O_CLOEXEC, 0600));
+  options.command[0] = SiblingProgram(options.command[0]);
+  options.command.emplace_back("--metrics-listen=off");
+  options.environment = ChildEnvironment();
+  options.error = log.get();
+  auto child = ChildProcess::Start(options);
+  if (absl::IsNotFound(child.status())) {
+    return absl::NotFoundError(options.command[0] +
+                               " is not installed. Install it, or name a server with --server.");
+  }
+  return child;
+}
+
+absl::Status Obituary(const fs::path& log, int exit_code) {
+  constexpr ptrdiff_t kLines = 3;
+  const std::vector<std::string> lines =
+      absl::StrSplit(ReadWholeFile(log).value_or(""), '\n', absl::SkipEmpty());
+  return absl::InternalError(absl::StrCat(
+      log.filename().string(), " ended with code ", exit_code,
+      exit_code == 128 + SIGKILL ? ", which often means that memory ran out" : "",
+      ". Its log ends:\n",
+      absl::StrJoin(lines.end() - std::min(kLines, std::ssize(lines)), lines.end(), "\n")));
+}
+
+void AbortWhenItEnds(const std::shared_ptr<ChildProcess>& program, const fs::path& log,
+                     const std::shared_ptr<Client>& client) {
+  std::thread([=] { client->Abort(Obituary(log, program->Wait())); }).detach();
+}
+
+}  // namespace
+
+absl::StatusOr<std::unique_ptr<ScratchFolder>> ScratchFolder::Make(const fs::path& prefix) {
+  ASSIGN_OR_RETURN(const fs::path path, MakeUniqueFolder(prefix));
+  return std::make_unique<ScratchFolder>(path);
+}
+
+ScratchFolder::ScratchFolder(fs::path path)
+    : path_(std::move(path)), on_interrupt_([this] { RemoveTree(path_); }) {}
+
+ScratchFolder::~ScratchFolder() { RemoveTree(path_); }
+
+absl::StatusOr<std::unique_ptr<PrivateService>> PrivateService::Start(const fs::path& output_dir,
+                                                                      const std::string& backend) {
+  auto service = std::make_unique<PrivateService>();
+  // Not TMPDIR: a socket's path has room for only 107 bytes.
+  ASSIGN_OR_RETURN(service->folder_, ScratchFolder::Make("/tmp/splatkiln-"));
+  const fs::path& folder = service->folder_->path();
+  const std::string address = "unix:" + (folder / "socket").string();
+
+  // The server closes this pipe once it listens. The worker starts first, as CUDA takes longest.
+  ASSIGN_OR_RETURN(Pipe listening, Pipe::Open());
+  ASSIGN_OR_RETURN(service->worker_,
+                   StartProgram(folder, {.command = {"splatkiln-worker", "--server=" + address,
+                                                     "--backend=" + backend, "--await-stdin",
+                                                     "--checkpoint-interval=inf"},
+                                         .input = listening.read_end.get()}));
+  ASSIGN_OR_RETURN(
+      service->server_,
+      StartProgram(folder, {.command = {"splatkiln-server", "--listen=" + address,
+                                        "--output-dir=" + output_dir.string(), "--data-root=/",
+                                        "--store=:memory:", "--max-attempts=1", "--lease-time=1h",
+                                        "--progress-timeout=inf"},
+                            .output = listening.write_end.get()}));
+  service->on_interrupt_.emplace([&programs = *service] {
+    for (const auto& program : {programs.worker_, programs.server_}) {
+      program->Signal(SIGKILL);
+      program->Wait();
+    }
+  });
+  listening.write_end = Descriptor();
+  ReadToEnd(listening.read_end.get());
+  if (!Exists(folder / "socket")) {
+    return Obituary(folder / "splatkiln-server", service->server_->Wait());
+  }
+
+  ASSIGN_OR_RETURN(service->client_, Client::Connect({.server = address}));
+  AbortWhenItEnds(service->server_, folder / "splatkiln-server", service->client_);
+  AbortWhenItEnds(service->worker_, folder / "splatkiln-worker", service->client_);
+  return service;
+}
+
+// Nothing waits for the worker: a CUDA context takes tenths of a second to go.
+PrivateService::~PrivateService() {
+  on_interrupt_.reset();
+  for (const auto& program : {worker_, server_}) {
+    if (program) program->Signal(SIGKILL);
+  }
+}
+
+}  // namespace splatkiln

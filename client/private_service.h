@@ -1,0 +1,48 @@
+#pragma once
+
+#include <filesystem>
+#include <memory>
+#include <optional>
+#include <string>
+
+#include "absl/status/statusor.h"
+#include "client/client.h"
+#include "client/interrupt.h"
+#include "common/child_process.h"
+
+namespace splatkiln {
+
+// A folder that goes with this object, or with Ctrl-C.
+class ScratchFolder {
+ public:
+  static absl::StatusOr<std::unique_ptr<ScratchFolder>> Make(const std::filesystem::path& prefix);
+  explicit ScratchFolder(std::filesystem::path path);
+  ~ScratchFolder();
+
+  const std::filesystem::path& path() const { return path_; }
+
+ private:
+  const std::filesystem::path path_;
+  OnInterrupt on_interrupt_;
+};
+
+// A server and a worker for one command, on a socket that only this user can reach. They read
+// scenes in place, and end with this object, with Ctrl-C, or with the main thread.
+class PrivateService {
+ public:
+  static absl::StatusOr<std::unique_ptr<PrivateService>> Start(
+      const std::filesystem::path& output_dir, const std::string& backend);
+  ~PrivateService();
+
+  // If either program dies, calls fail with the end of its log.
+  Client& client() { return *client_; }
+
+ private:
+  std::unique_ptr<ScratchFolder> folder_;
+  // Shared with the threads that wait for the programs to end.
+  std::shared_ptr<Client> client_;
+  std::shared_ptr<ChildProcess> server_, worker_;
+  std::optional<OnInterrupt> on_interrupt_;
+};
+
+}  // namespace splatkiln

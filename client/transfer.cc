@@ -1,0 +1,152 @@
+#include "client/transfer.h"
+
+#include <sys/stat.h>
+
+#include <algorithm>
+#include <cerrno>
+
+#include "absl/strings/match.h"
+#include "absl/strings/str_format.h"
+#include "client/display.h"
+#include "common/atomic_file.h"
+#include "common/files.h"
+#include "common/sha256.h"
+#include "common/status_macros.h"
+#include "common/text.h"
+#include "proto/messages.h"
+
+namespace splatkiln {
+namespace {
+
+namespace fs = std::filesystem;
+
+constexpr const char* kJobPrefix = "job:";
+
+absl::Status RequireUtf8(const std::string& path) {
+  if (path == ValidUtf8(path)) return absl::OkStatus();
+  return absl::InvalidArgumentError(ValidUtf8(path) + ": the name is not UTF-8. Rename it.");
+}
+
+fs::path WithoutTrailingSlash(const fs::path& path) {
+  const fs::path normal = path.lexically_normal();
+  return normal.has_filename() ? normal : normal.parent_path();
+}
+
+bool IsHidden(const fs::path& path) {
+  return std::any_of(path.begin(), path.end(),
+                     [](const fs::path& part) { return part.native().starts_with('.'); });
+}
+
+// Uploads `path`. A scene's transforms.json brings its folder along.
+absl::StatusOr<v1::Input> UploadInput(Client& client, const std::string& role,
+                                      const fs::path& path) {
+  const bool is_folder = fs::is_directory(path);
+  const fs::path folder = is_folder ? path : path.parent_path();
+  std::vector<fs::path> names = {path.filename()};
+  if (is_folder || (role == "scene" && path.extension() == ".json")) {
+    ASSIGN_OR_RETURN(names, FilesBelow(folder));
+    std::erase_if(names, IsHidden);
+  }
+  if (names.empty() || names.size() > kMaxUploadFiles) {
+    return absl::InvalidArgumentError(
+        absl::StrFormat("%s: it holds %d files; an upload has 1 to %d", folder.string(),
+                        names.size(), kMaxUploadFiles));
+  }
+  v1::StartUploadRequest manifest;
+  for (const fs::path& name : names) {
+    RETURN_IF_ERROR(RequireUtf8(name));
+    v1::File* file = manifest.add_files();
+    file->set_path(name);
+    file->set_size(SizeOrZero(folder / name));
+  }
+  // Asked without checksums first, so that too large an upload is refused before it is all read.
+  RETURN_IF_ERROR(client.CheckUpload(manifest));
+  for (v1::File& file : *manifest.mutable_files()) {
+    ASSIGN_OR_RETURN(*file.mutable_sha256(), Sha256::OfFile(folder / file.path()));
+  }
+  ProgressLine line;
+  ASSIGN_OR_RETURN(
+      const std::string id, client.Upload(folder, manifest, [&](auto sent, auto total) {
+        line.Show(
+            "uploading",
+            absl::StrFormat("uploading %s: %.1f of %.1f MB", path.filename().string(),
+                            static_cast<double>(sent) / 1e6, static_cast<double>(total) / 1e6),
+            static_cast<double>(sent) / static_cast<double>(total));
+      }));
+  v1::Input input;
+  input.set_upload(is_folder ? id : id + "/" + path.filename().string());
+  return input;
+}
+
+}  // namespace
+
+absl::StatusOr<v1::Input> SendInput(Client& client, const std::string& role,
+                                    const std::string& argument) {
+  RETURN_IF_ERROR(RequireUtf8(argument));
+  v1::Input input;
+  struct stat file {};
+  if (stat(argument.c_str(), &file) != 0) {
+    if (errno != ENOENT) return absl::ErrnoToStatus(errno, argument);
+    if (absl::StartsWith(argument, kJobPrefix)) {
+      input.set_job(argument.substr(std::string_view(kJobPrefix).size()));
+      return input;
+    }
+    input.set_path(WithoutTrailingSlash(argument));
+    if (IsPlainRelativePath(input.path())) return input;
+    return absl::NotFoundError(argument + ": no such file or folder");
+  }
+  std::error_code error;
+  const fs::path path = fs::canonical(argument, error);
+  RETURN_IF_ERROR(absl::ErrnoToStatus(error.value(), argument));
+  RETURN_IF_ERROR(RequireUtf8(path));
+  v1::LocateInputRequest request;
+  request.set_path(path);
+  request.set_inode(file.st_ino);
+  request.set_modified_nanos(absl::ToUnixNanos(absl::TimeFromTimespec(file.st_mtim)));
+  ASSIGN_OR_RETURN(input, client.Locate(request));
+  return input.has_path() ? input : UploadInput(client, role, path);
+}
+
+std::string DefaultJobName(const std::string& argument) {
+  std::error_code ignored;
+  const fs::path path = WithoutTrailingSlash(fs::absolute(argument, ignored));
+  if (!fs::is_regular_file(path, ignored)) return JobNameFor(path);
+  return JobNameFor(path.extension() == ".json" ? path.parent_path() : path.stem());
+}
+
+absl::Status RefuseToOverwrite(const fs::path& path) {
+  if (!Exists(path)) return absl::OkStatus();
+  return absl::AlreadyExistsError(path.string() +
+                                  " exists. Pick another folder, or replace it with --force.");
+}
+
+absl::Status MoveResults(const fs::path& from, const fs::path& to, bool force) {
+  ASSIGN_OR_RETURN(const std::vector<fs::path> names, FilesBelow(from));
+  for (const fs::path& name : names) {
+    if (!force) RETURN_IF_ERROR(RefuseToOverwrite(to / name));
+    RETURN_IF_ERROR(MakeFolders((to / name).parent_path()));
+  }
+  for (const fs::path& name : names) RETURN_IF_ERROR(Rename(from / name, to / name));
+  return SyncFolder(to);
+}
+
+absl::Status FetchResults(Client& client, const v1::Job& job, const fs::path& folder, bool force) {
+  ASSIGN_OR_RETURN(const v1::FileList list, client.Files(job.id()));
+  const fs::path staging = folder / JobNameFor(job.id()).insert(0, ".fetching-");
+  for (const v1::File& file : list.files()) {
+    if (!IsPlainRelativePath(file.path())) {
+      return absl::DataLossError("the server named a file outside the job's folder");
+    }
+    if (!force) RETURN_IF_ERROR(RefuseToOverwrite(folder / file.path()));
+  }
+  RETURN_IF_ERROR(MakeFolders(staging));
+  for (const v1::File& file : list.files()) {
+    RETURN_IF_ERROR(MakeFolders((staging / file.path()).parent_path()));
+    RETURN_IF_ERROR(client.Download(job.id(), file, staging / file.path()));
+  }
+  RETURN_IF_ERROR(MoveResults(staging, folder, force));
+  RemoveTree(staging);
+  return absl::OkStatus();
+}
+
+}  // namespace splatkiln
