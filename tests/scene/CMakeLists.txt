@@ -1,0 +1,9 @@
+splatkiln_test(scene
+  SOURCES bad_input_test.cc inspect_test.cc lens_test.cc photo_test.cc prepare_test.cc
+          project_test.cc support.cc
+  LIBRARIES splatkiln_example_scene)
+target_compile_definitions(scene_test PRIVATE
+  SHARED_SCENES="${PROJECT_SOURCE_DIR}/../shared/scenes")
+
+# fuzz.sh builds this with libFuzzer. Here it is only compiled, so that it cannot rot.
+add_library(scene_fuzz_target OBJECT fuzz_target.cc)

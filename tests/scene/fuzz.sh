@@ -1,0 +1,28 @@
+#!/usr/bin/env bash
+# Fuzzes the capture parsers with libFuzzer, AddressSanitizer and UndefinedBehaviorSanitizer.
+#
+#   tests/scene/fuzz.sh                        a short run that is the same every time, as in CI
+#   tests/scene/fuzz.sh -max_total_time=600    any other libFuzzer flags
+#
+# An input that fails is left in build/fuzz/.
+set -euo pipefail
+cd "$(dirname "$0")/../.."
+[ $# -gt 0 ] || set -- -seed=1 -runs=50000
+
+out=$PWD/build/fuzz
+sources=(
+  tests/scene/fuzz_target.cc core/scene/example/project_files.cc
+  core/scene/{capture,capture_files,colmap_model,colmap_project,field_reader,lens}.cc
+  core/scene/{photo_codec,photo_finder,pinhole_views,point_ply,transforms_json}.cc
+  core/model/{bytes,mapped_file,ply_file}.cc common/{files,child_process}.cc
+)
+read -ra libraries < <(pkg-config --libs absl_statusor absl_str_format libturbojpeg spng \
+  libtiff-4 libwebp libexif libutf8proc)
+
+rm -rf "$out"/{corpus,empty}
+mkdir -p "$out"/{corpus,empty}
+clang++ -std=c++20 -I. -gline-tables-only -fsanitize=fuzzer,address,undefined \
+  -fno-sanitize-recover=all "${sources[@]}" -ltiffxx "${libraries[@]}" -o "$out/fuzz"
+cd "$out/empty"
+../fuzz ../corpus -artifact_prefix="$out/" -max_len=4096 -timeout=10 -malloc_limit_mb=256 \
+  -verbosity=0 -print_final_stats=1 "$@"
