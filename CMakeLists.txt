@@ -19,6 +19,8 @@ foreach(folder common core/math core/model core/scene core/train core/cpu core/r
   add_subdirectory(${folder})
 endforeach()
 
+include(cmake/packaging.cmake)
+
 if(SPLATKILN_TESTS)
   enable_testing()
   find_package(GTest REQUIRED)

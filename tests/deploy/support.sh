@@ -1,0 +1,50 @@
+#!/usr/bin/env bash
+# Sourced by each test. It leaves the test in a scratch folder, with the built programs on the path.
+set -euo pipefail
+build=$(realpath "$1")
+root=$(realpath "$(dirname "$0")/../..")
+unset "${!SPLATKILN_@}"
+PATH=$build/bin:$root/deploy:$PATH
+scratch=$(mktemp -d)
+cd "$scratch"
+export XDG_CACHE_HOME=$scratch/cache
+
+clean_up() {
+  local code=$?
+  jobs -p | xargs -r kill -KILL || true
+  wait 2>/dev/null
+  ((code == 0 || code == 77)) || tail -n 20 ./*.log >&2 || true
+  rm -rf "$scratch"
+}
+trap clean_up EXIT
+
+fail() {
+  echo "FAILED: $*" >&2
+  exit 1
+}
+
+# Repeats a command until it succeeds, for two minutes at most.
+eventually() {
+  local deadline=$((SECONDS + 120))
+  until "$@"; do
+    ((SECONDS < deadline)) || fail "gave up waiting for: $*"
+    sleep 0.2
+  done
+}
+
+# Waits for the file to hold PREFIX and a port, and prints the port.
+logged_port() {
+  eventually grep -soPm1 "$2\K[1-9][0-9]*" "$1"
+}
+
+# Starts a server and a CPU worker on free loopback ports. The environment gives other settings.
+start_service() {
+  splatkiln-server --listen 127.0.0.1:0 --metrics-listen 127.0.0.1:0 --output-dir output &>server.log &
+  SPLATKILN_SERVER=127.0.0.1:$(logged_port server.log 'listening on 127.0.0.1:')
+  export SPLATKILN_SERVER
+  splatkiln-worker --backend cpu --metrics-listen 127.0.0.1:0 &>worker.log &
+}
+
+expect_model() {
+  [[ $(head -c 3 "$1") == ply && $(stat -c %s "$1") -gt 100000 ]] || fail "$1 is not a model"
+}
