@@ -14,19 +14,18 @@ __device__ __forceinline__ bool Overflows(const Raster& raster, Claim claimed) {
   return raster.counters->overflowed || claimed.candidates() > raster.candidate_capacity;
 }
 
-// The visible splat that `candidate` belongs to. The warp holds 32 candidates in a row, so their
-// splats are among the 32 from the first one's on.
-__device__ __forceinline__ VisibleSplat FindOwner(const Raster& raster, uint32_t candidate,
-                                                  uint32_t visible_count) {
-  const uint32_t first = raster.first_owners[candidate / kWarpSize];
+// The visible splat that `candidate` belongs to, counted from `first`. The warp holds 32 candidates
+// in a row, so their splats are among the 32 from the first one's on.
+__device__ __forceinline__ uint32_t FindOwner(const Raster& raster, uint32_t candidate,
+                                              uint32_t first, uint32_t visible_count) {
   const uint32_t start =
       first + Lane() < visible_count ? raster.visible[first + Lane()].first_candidate : kNoSplat;
-  int owner = 0;
+  uint32_t owner = 0;
 #pragma unroll
   for (int stride = kWarpSize / 2; stride > 0; stride /= 2) {
     if (__shfl_sync(kAllLanes, start, owner + stride) <= candidate) owner += stride;
   }
-  return raster.visible[first + owner];
+  return owner;
 }
 
 // Tests each candidate, and gives those that hit a place in their tile's list.
@@ -39,10 +38,12 @@ __global__ void __launch_bounds__(kThreads) CountKernel(const Raster raster) {
   if (Overflows(raster, claimed)) return;
   const auto total = uint32_t(claimed.candidates());
   for (uint32_t candidate = ThreadIndex(); candidate - Lane() < total; candidate += ThreadCount()) {
-    const VisibleSplat owner = FindOwner(raster, candidate, claimed.splats());
+    const uint32_t first_owner = raster.first_owners[candidate / kWarpSize];
+    const uint32_t owner_index = FindOwner(raster, candidate, first_owner, claimed.splats());
+    const VisibleSplat owner = raster.visible[first_owner + owner_index];
     const uint32_t place = candidate - owner.first_candidate;
     const int column = owner.left + place % owner.columns, row = owner.top + place / owner.columns;
-    const SplatRecord splat = raster.splats[owner.gaussian];
+    const SplatRecord splat = raster.splats[owner.key.gaussian];
     const bool hits = candidate < total &&
                       TouchesSquare(splat.falloff, column * kTileSide, row * kTileSide, kTileSide);
     const uint32_t tile = hits ? row * raster.columns + column : kNoSplat;
@@ -52,10 +53,8 @@ __global__ void __launch_bounds__(kThreads) CountKernel(const Raster raster) {
     uint32_t start = 0;
     if (hits && rank == 0) start = atomicAdd(&raster.tile_counts[tile], __popc(peers));
     start = __shfl_sync(kAllLanes, start, __ffs(peers) - 1);
-    if (candidate < total) {
-      raster.candidates[candidate] = {
-          {owner.gaussian, __float_as_uint(owner.depth)}, tile, start + rank};
-    }
+    if (candidate < total)
+      raster.candidates[candidate] = {hits ? start + rank : kNoSplat, tile, owner_index};
   }
 }
 
@@ -116,10 +115,27 @@ __global__ void __launch_bounds__(kPlanThreads) PlanKernel(const Raster raster) 
 __global__ void __launch_bounds__(kThreads) ScatterKernel(const Raster raster) {
   AwaitPreviousKernel();
   const auto total = uint32_t(raster.counters->frame.candidates());
-  for (uint32_t i = ThreadIndex(); i < total; i += ThreadCount()) {
-    const Candidate candidate = raster.candidates[i];
-    if (candidate.tile != kNoSplat)
-      raster.keys[raster.tile_starts[candidate.tile] + candidate.rank] = candidate.key;
+  constexpr int kInFlight = 4;
+  for (uint32_t first = ThreadIndex(); first < total; first += kInFlight * ThreadCount()) {
+    Candidate candidates[kInFlight];
+    uint32_t first_owners[kInFlight];
+    DepthKey keys[kInFlight];
+#pragma unroll
+    for (int i = 0; i < kInFlight; ++i) {
+      const uint32_t index = first + i * ThreadCount();
+      candidates[i] = index < total ? raster.candidates[index] : Candidate{.rank = kNoSplat};
+      first_owners[i] = index < total ? raster.first_owners[index / kWarpSize] : 0;
+    }
+#pragma unroll
+    for (int i = 0; i < kInFlight; ++i) {
+      if (candidates[i].rank == kNoSplat) continue;
+      keys[i] = raster.visible[first_owners[i] + candidates[i].owner].key;
+      candidates[i].rank += raster.tile_starts[candidates[i].tile];
+    }
+#pragma unroll
+    for (int i = 0; i < kInFlight; ++i) {
+      if (candidates[i].rank != kNoSplat) raster.keys[candidates[i].rank] = keys[i];
+    }
   }
 }
 

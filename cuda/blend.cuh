@@ -124,7 +124,8 @@ class alignas(16) StagedSplats {
 // field would wait for the load. kNoSplat gives one that shows nowhere, to fill up a batch.
 class PendingSplat {
  public:
-  __device__ __forceinline__ PendingSplat(const Raster& raster, uint32_t gaussian) : gaussian_(gaussian) {
+  __device__ __forceinline__ PendingSplat(const Raster& raster, uint32_t gaussian)
+      : gaussian_(gaussian) {
     const auto* source = reinterpret_cast<const uint4*>(raster.splats + gaussian);
     if (gaussian != kNoSplat) {
       words_[0] = source[0];

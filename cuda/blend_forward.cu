@@ -69,6 +69,7 @@ struct ImageOutput {
 struct ResidualOutput {
   static constexpr bool kTrains = true;
   PhotoBytes photo;
+  bool escapes_clamp;
 
   __device__ __forceinline__ void Write(const Raster& raster, const PixelBlock& block,
                                         const BlendState& state, Vec3f background) const {
@@ -82,8 +83,10 @@ struct ResidualOutput {
     }
 #pragma unroll
     for (int c = 0; c < 3; ++c) {
-      const auto left = MakeResidual(state.color[0][c], samples[0].color[c], samples[0].weight);
-      const auto right = MakeResidual(state.color[1][c], samples[1].color[c], samples[1].weight);
+      const auto left =
+          MakeResidual(state.color[0][c], samples[0].color[c], samples[0].weight, escapes_clamp);
+      const auto right =
+          MakeResidual(state.color[1][c], samples[1].color[c], samples[1].weight, escapes_clamp);
       const uint32_t index = raster.ImageIndex(c, block.column, block.row);
       raster.residuals[index] = {__floats2half2_rn(left.sum, right.sum),
                                  __floats2half2_rn(left.difference, right.difference)};
@@ -172,8 +175,8 @@ void BlendImage(const Queue& queue, const Raster& raster, Vec3f background, floa
 }
 
 void BlendResiduals(const Queue& queue, const Raster& raster, Vec3f background,
-                    const PhotoBytes& photo) {
-  Blend(queue, raster, background, ResidualOutput{photo});
+                    const PhotoBytes& photo, bool escapes_clamp) {
+  Blend(queue, raster, background, ResidualOutput{photo, escapes_clamp});
 }
 
 }  // namespace splatkiln::gpu

@@ -1,4 +1,5 @@
 #include "cuda/device_model.cuh"
+#include "cuda/stages.cuh"
 
 namespace splatkiln::gpu {
 namespace {
@@ -51,6 +52,16 @@ absl::Status DeviceModel::Gather(const Origin* origins, uint32_t count, size_t c
   planes_.count = count;
   capacity_ = capacity;
   return absl::OkStatus();
+}
+
+absl::Status DeviceModel::Settle() {
+  if (!planes_.trains()) {
+    RETURN_IF_ERROR(Carve(budget_, clusters_, [&](Carver& carver) {
+      carver.Take(planes_.clusters, CeilDiv<size_t>(planes_.count, kWarpSize));
+    }));
+    BoundClusters(queue_, planes_);
+  }
+  return Finish(queue_.stream);
 }
 
 }  // namespace splatkiln::gpu

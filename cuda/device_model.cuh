@@ -42,11 +42,15 @@ class DeviceModel {
   // Makes Gaussian i a copy of the one that origins[i] names.
   absl::Status Gather(const Origin* origins, uint32_t count, size_t capacity);
 
+  // Ends any change to the model, and waits for it.
+  absl::Status Settle();
+
   Queue queue_;
   MemoryBudget& budget_;
   ModelPlanes planes_;
   std::vector<Slot> slots_;
   Buffer spare_;  // Each plane is gathered into this one, and then takes its place.
+  Buffer clusters_;
   size_t capacity_ = 0;
 };
 

@@ -57,12 +57,19 @@ __device__ __forceinline__ int Lane() { return threadIdx.x % kWarpSize; }
 // How many of the lanes in `mask` come before this one.
 __device__ __forceinline__ int RankIn(unsigned mask) { return __popc(mask & ((1U << Lane()) - 1)); }
 
-__device__ __forceinline__ float WarpSum(float value) {
+template <typename Combine>
+__device__ __forceinline__ float WarpReduce(float value, Combine combine) {
 #pragma unroll
   for (int distance = kWarpSize / 2; distance > 0; distance /= 2) {
-    value += __shfl_xor_sync(kAllLanes, value, distance);
+    value = combine(value, __shfl_xor_sync(kAllLanes, value, distance));
   }
   return value;
+}
+__device__ __forceinline__ float WarpSum(float value) {
+  return WarpReduce(value, [](float a, float b) { return a + b; });
+}
+__device__ __forceinline__ float WarpMax(float value) {
+  return WarpReduce(value, [](float a, float b) { return Max(a, b); });
 }
 
 template <typename To, typename From>

@@ -50,7 +50,8 @@ class Blur {
   }
 
   // Of four blocks in a row, returns the middle two, blurred along the row and transposed.
-  __device__ __forceinline__ Product operator()(RightOperand first_two, RightOperand last_two) const {
+  __device__ __forceinline__ Product operator()(RightOperand first_two,
+                                                RightOperand last_two) const {
     Product product{};
     MultiplyAdd(first_, first_two, product);
     MultiplyAdd(second_, last_two, product);
@@ -78,10 +79,13 @@ class StripBlur {
 #pragma unroll
     for (int i = 0; i < kColumns / 2 * kMaps; ++i) {
       const int column = i / kMaps * 2, map = i % kMaps;
-      const auto along = [&](const __half2* row) { return blur({row[0], row[1]}, {row[2], row[3]}); };
+      const auto along = [&](const __half2* row) {
+        return blur({row[0], row[1]}, {row[2], row[3]});
+      };
       const Product upper = along(&input[map][0][column]), lower = along(&input[map][1][column]);
       result.rows[column][map] = {__float22half2_rn(upper.top), __float22half2_rn(lower.top)};
-      result.rows[column + 1][map] = {__float22half2_rn(upper.bottom), __float22half2_rn(lower.bottom)};
+      result.rows[column + 1][map] = {__float22half2_rn(upper.bottom),
+                                      __float22half2_rn(lower.bottom)};
     }
     return result;
   }
@@ -96,7 +100,8 @@ class StripBlur {
     for (int column = 0; column < kColumns; ++column) {
       Product blurred[kMaps];
 #pragma unroll
-      for (int map = 0; map < kMaps; ++map) blurred[map] = blur(above_.rows[column][map], fresh.rows[column][map]);
+      for (int map = 0; map < kMaps; ++map)
+        blurred[map] = blur(above_.rows[column][map], fresh.rows[column][map]);
       use(column, blurred);
     }
     above_ = fresh;
@@ -112,14 +117,17 @@ __device__ __forceinline__ float ValueAt(const Product& product, int row, int pi
   return pixel == 0 ? pair.x : pair.y;
 }
 
-__device__ __forceinline__ float PairSum(__half2 pair) { return __low2float(pair) + __high2float(pair); }
+__device__ __forceinline__ float PairSum(__half2 pair) {
+  return __low2float(pair) + __high2float(pair);
+}
 
 // One channel of the part of the image that a warp works on. Columns count from the strip's left
 // edge, and everything beyond the image reads as zero.
 class Strip {
  public:
   __device__ __forceinline__ Strip(const Raster& raster, int channel, int left)
-      : residuals_(reinterpret_cast<const uint2*>(raster.residuals) + raster.ImageIndex(channel, left, 0)),
+      : residuals_(reinterpret_cast<const uint2*>(raster.residuals) +
+                   raster.ImageIndex(channel, left, 0)),
         gradients_(raster.pixel_gradients + raster.ImageIndex(channel, left, 0)),
         left_(left),
         columns_(raster.block_columns()),
@@ -128,7 +136,8 @@ class Strip {
         height_(raster.height) {}
 
   __device__ __forceinline__ ResidualPair Residuals(int column, int row) const {
-    return BitCast<ResidualPair>(Stored(column, row) ? (residuals_ + RowStart(row))[column * kWarpSize] : uint2{});
+    return BitCast<ResidualPair>(
+        Stored(column, row) ? (residuals_ + RowStart(row))[column * kWarpSize] : uint2{});
   }
   __device__ __forceinline__ __half2 Gain(int column, int row) const {
     return Stored(column, row) ? (gradients_ + RowStart(row))[column * kWarpSize] : __half2{};
@@ -138,8 +147,10 @@ class Strip {
   }
   // All ones in each half whose pixel is in the image.
   __device__ __forceinline__ unsigned InsideMask(int column, int row) const {
-    const unsigned x = (left_ + column) * kBlockSide + BlockColumn(), y = row * kBlockSide + BlockRow();
-    return ((x < width_ ? 0xffff : 0) | (x + 1 < width_ ? 0xffff0000 : 0)) & (y < height_ ? ~0U : 0);
+    const unsigned x = (left_ + column) * kBlockSide + BlockColumn(),
+                   y = row * kBlockSide + BlockRow();
+    return ((x < width_ ? 0xffff : 0) | (x + 1 < width_ ? 0xffff0000 : 0)) &
+           (y < height_ ? ~0U : 0);
   }
 
  private:
@@ -158,14 +169,16 @@ class Strip {
 // Owns:  a warp owns one channel of a strip 32 pixels wide and `strip_rows` blocks high.
 // Bound: instruction issue, most of it SSIM's formula at each pixel.
 __global__ void __launch_bounds__(kWarpSize, kWarpsPerMultiprocessor)
-    LossKernel(const Raster raster, const __grid_constant__ Taps taps, float ssim_weight, int strip_rows) {
+    LossKernel(const Raster raster, const __grid_constant__ Taps taps, float ssim_weight,
+               int strip_rows) {
   const Blur blur(taps);
   AwaitPreviousKernel();
   if (raster.counters->overflowed) return;
   const Strip strip(raster, blockIdx.z, blockIdx.x * kOutputBlocks);
   const int top = blockIdx.y * strip_rows, bottom = min(top + strip_rows, raster.block_rows());
   // Sums are taken relative to a sample from the strip's middle.
-  const __half2 shift = __float2half2_rn(WarpSum(__low2float(strip.Residuals(1, (top + bottom) / 2).sum)) / kWarpSize);
+  const __half2 shift = __float2half2_rn(
+      WarpSum(__low2float(strip.Residuals(1, (top + bottom) / 2).sum)) / kWarpSize);
 
   StripBlur<4, kSlopeBlocks> window_blur;
   StripBlur<3, kOutputBlocks> slope_blur;
@@ -204,15 +217,19 @@ __global__ void __launch_bounds__(kWarpSize, kWarpsPerMultiprocessor)
         SsimTerm<float> terms[2];
 #pragma unroll
         for (int p = 0; p < 2; ++p) {
-          terms[p] = Ssim<float>({ValueAt(means[0], row, p), ValueAt(means[1], row, p), ValueAt(means[2], row, p), ValueAt(means[3], row, p)}, __low2float(shift));
+          terms[p] = Ssim<float>({ValueAt(means[0], row, p), ValueAt(means[1], row, p),
+                                  ValueAt(means[2], row, p), ValueAt(means[3], row, p)},
+                                 __low2float(shift));
         }
         const int image_row = input_row - 1 + row;
         const auto pack = [&](float first, float second) {
-          return BitCast<__half2>(BitCast<unsigned>(__floats2half2_rn(first, second)) & strip.InsideMask(column - 1, image_row));
+          return BitCast<__half2>(BitCast<unsigned>(__floats2half2_rn(first, second)) &
+                                  strip.InsideMask(column - 1, image_row));
         };
         slopes[0][row][column] = pack(terms[0].slopes.constant, terms[1].slopes.constant);
         slopes[1][row][column] = pack(terms[0].slopes.per_sum, terms[1].slopes.per_sum);
-        slopes[2][row][column] = pack(terms[0].slopes.per_difference, terms[1].slopes.per_difference);
+        slopes[2][row][column] =
+            pack(terms[0].slopes.per_difference, terms[1].slopes.per_difference);
         if (column >= 1 && column <= kOutputBlocks && image_row >= top && image_row < bottom) {
           total_dissimilarity += PairSum(pack(1 - terms[0].value, 1 - terms[1].value));
         }
@@ -231,12 +248,15 @@ __global__ void __launch_bounds__(kWarpSize, kWarpsPerMultiprocessor)
         const float2 difference = __half22float2(residuals[column][row].difference);
         total_difference += fabsf(difference.x) + fabsf(difference.y);
         const auto slopes_at = [&](int p) {
-          return SsimSlopes<float>{ValueAt(blurred[0], row, p), ValueAt(blurred[1], row, p), ValueAt(blurred[2], row, p)};
+          return SsimSlopes<float>{ValueAt(blurred[0], row, p), ValueAt(blurred[1], row, p),
+                                   ValueAt(blurred[2], row, p)};
         };
-        const __half2 gradient = __floats2half2_rn(PixelLossBackward(sum.x, difference.x, slopes_at(0), ssim_weight),
-                                                   PixelLossBackward(sum.y, difference.y, slopes_at(1), ssim_weight));
+        const __half2 gradient =
+            __floats2half2_rn(PixelLossBackward(sum.x, difference.x, slopes_at(0), ssim_weight),
+                              PixelLossBackward(sum.y, difference.y, slopes_at(1), ssim_weight));
         const __half2 limit = __float2half2_rn(kMaxGradient);
-        strip.SetGradient(column, output_row + row, gains[column][row] * __hmax2(__hmin2(gradient, limit), -limit));
+        strip.SetGradient(column, output_row + row,
+                          gains[column][row] * __hmax2(__hmin2(gradient, limit), -limit));
       }
     });
   }

@@ -11,6 +11,10 @@ namespace splatkiln::gpu {
 
 using Plane = uint4*;
 
+__device__ __forceinline__ void PrefetchToL2(const void* address) {
+  asm volatile("prefetch.global.L2 [%0];" : : "l"(address));
+}
+
 template <typename T>
 struct Planes {
   static constexpr int kCount = CeilDiv(sizeof(T), sizeof(uint4));
@@ -25,6 +29,10 @@ struct Planes {
 #pragma unroll
     for (int p = 0; p < kCount; ++p) pieces.piece[p] = plane[p][index];
     return BitCast<T>(pieces);
+  }
+  __device__ __forceinline__ void Prefetch(uint32_t index) const {
+#pragma unroll
+    for (int p = 0; p < kCount; ++p) PrefetchToL2(plane[p] + index);
   }
   __device__ __forceinline__ void Store(uint32_t index, const T& value) const {
     Pieces pieces{};
@@ -93,16 +101,25 @@ __device__ __forceinline__ ShValues<float> UpToDegree(ShValues<float> values, in
   return values;
 }
 
+// Bounds a warp's worth of Gaussians, which Morton order keeps close together.
+struct alignas(16) Cluster {
+  Vec3f center;
+  float radius, largest_scale;
+};
+
 struct ModelPlanes {
   uint32_t count;
   int sh_degree;
   Optimizer optimizer;  // Under kCompact, `sh` holds __half and has no moments.
   Planes<Gaussian<float>> gaussians;
   ShPlanes sh;
+  Cluster* clusters;  // Only in a model that is only drawn, since training would outdate them.
   // Null in a model that is only drawn:
   Planes<Moments> moments;
   ShPlanes sh_first_moments, sh_second_moments;
   Planes<Statistics> statistics;
+
+  GS_HOST_DEVICE bool trains() const { return statistics.plane[0] != nullptr; }
 };
 
 }  // namespace splatkiln::gpu

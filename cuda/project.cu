@@ -24,6 +24,40 @@ __device__ __forceinline__ Vec3f Shade(const ModelPlanes& model, uint32_t index,
   return color;
 }
 
+// Owns: a warp owns one cluster.
+__global__ void BoundClustersKernel(const __grid_constant__ ModelPlanes model) {
+  AwaitPreviousKernel();
+  if (ThreadIndex() - Lane() >= model.count) return;
+  const Gaussian<float> gaussian = model.gaussians.Load(Min(ThreadIndex(), model.count - 1));
+  const Vec3f own = gaussian.position;
+  const Vec3f center = Vec3f{WarpSum(own.x), WarpSum(own.y), WarpSum(own.z)} * (1.F / kWarpSize);
+  const Cluster cluster = {center, WarpMax(Length(own - center)),
+                           WarpMax(std::exp(MaxComponent(gaussian.log_scale)))};
+  if (Lane() == 0) model.clusters[ThreadIndex() / kWarpSize] = cluster;
+}
+
+// False only if Footprint would be empty for every Gaussian in the cluster.
+__device__ __forceinline__ bool MayShow(const Cluster& cluster, const Viewpoint<float>& viewpoint) {
+  constexpr float kReach =
+      3.34F;  // Standard deviations at which an opaque splat falls to kMinAlpha.
+  const Pinhole<float>& camera = viewpoint.camera;
+  const Vec3f center = camera.ToCamera(cluster.center);
+  const float margin = kReach * std::sqrt(viewpoint.dilation);
+  // Times depth, the test of a splat's edge against the image's is linear in its position.
+  const auto beyond = [&](float offset, float focal, float to_edge, int pixels) {
+    const float edge = to_edge + margin;
+    const float widest = std::sqrt(Square(focal) + Square(float(kSlopeLimit / 2) * float(pixels)));
+    return focal * offset - edge * center.z >
+           cluster.radius * std::sqrt(Square(focal) + Square(edge)) +
+               kReach * cluster.largest_scale * widest;
+  };
+  return !(center.z + cluster.radius <= viewpoint.near ||
+           beyond(-center.x, camera.fx, camera.cx, camera.width) ||
+           beyond(center.x, camera.fx, float(camera.width) - camera.cx, camera.width) ||
+           beyond(-center.y, camera.fy, camera.cy, camera.height) ||
+           beyond(center.y, camera.fy, float(camera.height) - camera.cy, camera.height));
+}
+
 // Projects and culls, shades what is visible, and numbers each visible splat's candidates.
 //
 // Owns:  a thread owns one Gaussian. A block claims its places in the lists with one atomic.
@@ -38,14 +72,15 @@ __global__ void __launch_bounds__(kThreads)
   AwaitPreviousKernel();
 
   const uint32_t index = ThreadIndex();
-  VisibleSplat visible{.gaussian = index};
+  VisibleSplat visible{};
   Claim claim{};
-  if (index < model.count) {
+  if (index < model.count &&
+      (model.clusters == nullptr || MayShow(model.clusters[index / kWarpSize], viewpoint))) {
     const Gaussian<float> gaussian = model.gaussians.Load(index);
     const Splat<float> splat = Projection<float>(viewpoint, gaussian).splat();
     const PixelBox box = Footprint(viewpoint, splat);
     if (!box.empty()) {
-      visible.depth = splat.depth;
+      visible.key = {index, __float_as_uint(splat.depth)};
       visible.left = box.left / kTileSide;
       visible.top = box.top / kTileSide;
       visible.columns = box.right / kTileSide + 1 - visible.left;
@@ -77,6 +112,10 @@ __global__ void __launch_bounds__(kThreads)
 }
 
 }  // namespace
+
+void BoundClusters(const Queue& queue, const ModelPlanes& model) {
+  queue.LaunchEach(BoundClustersKernel, model.count, model);
+}
 
 void Project(const Queue& queue, const ModelPlanes& model, const Viewpoint<float>& viewpoint,
              int sh_degree, const Raster& raster) {

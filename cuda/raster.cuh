@@ -20,15 +20,17 @@ inline constexpr uint32_t kNoSplat = 0xffffffff;
 struct alignas(16) SplatRecord {
   Falloff<float> falloff;
   __half2 red_green, blue;
+
+  __device__ __forceinline__ Vec3f color() const { return {red_green.x, red_green.y, blue.x}; }
 };
 
-// A candidate is one tile of a visible splat's bounding box; each splat's are numbered in a run.
-struct alignas(16) VisibleSplat {
-  uint32_t gaussian;
-  uint32_t first_candidate;
-  float depth;
-  uint32_t left : 10, top : 10, columns : 12;  // The box, in tiles.
+// Padded, to be added to in 16-byte pieces.
+struct alignas(16) GradientRecord {
+  static constexpr int kPieces = 3;
+  SplatGradient<float> sums;
+  float padding;
 };
+static_assert(sizeof(GradientRecord) == GradientRecord::kPieces * sizeof(float4));
 
 // Sorts by depth, since positive floats order as their bits do, then by index.
 struct alignas(8) DepthKey {
@@ -36,10 +38,17 @@ struct alignas(8) DepthKey {
   uint32_t depth_bits;
 };
 
-struct alignas(16) Candidate {
+// A candidate is one tile of a visible splat's bounding box; each splat's are numbered in a run.
+struct alignas(16) VisibleSplat {
   DepthKey key;
-  uint32_t tile;  // kNoSplat if the splat misses it.
-  uint32_t rank;  // The place in the tile's list.
+  uint32_t first_candidate;
+  uint32_t left : 10, top : 10, columns : 12;  // The box, in tiles.
+};
+
+struct alignas(8) Candidate {
+  uint32_t rank;  // Its place in the tile's list; kNoSplat if the splat misses the tile.
+  uint32_t tile : 27;
+  uint32_t owner : 5;  // Its visible splat, counted from the entry of Raster::first_owners.
 };
 
 struct alignas(16) TileList {
@@ -87,8 +96,8 @@ struct Raster {
   uint32_t candidate_capacity;
   Counters* counters;
 
-  SplatRecord* splats;              // [Gaussian]
-  SplatGradient<float>* gradients;  // [Gaussian]; zero between steps.
+  SplatRecord* splats;        // [Gaussian]
+  GradientRecord* gradients;  // [Gaussian]; zero between steps.
   VisibleSplat* visible;
 
   uint32_t* first_owners;  // [candidate / 32] The visible splat of every 32nd candidate.

@@ -10,7 +10,7 @@ class RasterMemory {
  public:
   // Roughly what the buffers cost, for planning.
   static constexpr size_t kBytesPerGaussian =
-      sizeof(SplatRecord) + sizeof(SplatGradient<float>) + sizeof(VisibleSplat);
+      sizeof(SplatRecord) + sizeof(GradientRecord) + sizeof(VisibleSplat);
   static constexpr size_t kBytesPerCandidate = 53;
   static constexpr size_t kBytesPerPixel = 22;
 

@@ -34,9 +34,8 @@ __global__ void JudgeKernel(const __grid_constant__ ModelPlanes model, const Ref
   const uint32_t i = ThreadIndex();
   Verdict verdict{};
   if (i < model.count) {
-    const bool trains = model.statistics.plane[0] != nullptr;
-    verdict =
-        Judge(rule, i, model.gaussians.Load(i), trains ? model.statistics.Load(i) : Statistics{});
+    verdict = Judge(rule, i, model.gaussians.Load(i),
+                    model.trains() ? model.statistics.Load(i) : Statistics{});
     keys[i] = verdict.keep ? INT32_MAX - __float_as_uint(verdict.priority) : UINT32_MAX;
     origins[i] = {i, uint32_t(Role::kKept)};
   }
@@ -67,13 +66,12 @@ __global__ void RefineKernel(const __grid_constant__ ModelPlanes model, const Re
   AwaitPreviousKernel();
   const uint32_t i = ThreadIndex();
   if (i >= model.count) return;
-  const bool trains = model.statistics.plane[0] != nullptr;
   const auto role = Role(origins[i].role);
   Gaussian<float> gaussian = model.gaussians.Load(i);
-  Moments moments = trains ? model.moments.Load(i) : Moments{};
+  Moments moments = model.trains() ? model.moments.Load(i) : Moments{};
   Refine(rule, origins[i].source, role, gaussian, moments);
   model.gaussians.Store(i, gaussian);
-  if (!trains) return;
+  if (!model.trains()) return;
   model.moments.Store(i, moments);
   model.statistics.Store(i, {});
   if (role == Role::kKept || model.optimizer == Optimizer::kCompact) return;
@@ -118,7 +116,7 @@ absl::Status DeviceModel::Refine(const RefineRule& rule, Buffer& scratch) {
       after <= capacity_ ? capacity_ : std::min<size_t>(size_t{after} * 3 / 2, rule.target);
   RETURN_IF_ERROR(Gather(sorted.origins.Current(), after, capacity));
   queue_.LaunchEach(RefineKernel, after, planes_, rule, sorted.origins.Current());
-  return Finish(queue_.stream);
+  return Settle();
 }
 
 }  // namespace splatkiln::gpu

@@ -61,6 +61,10 @@ class CudaSession final : public Session {
   absl::StatusOr<Frame> Render(const Viewpoint<float>& viewpoint,
                                const RenderOptions& options) override {
     Frame frame = {viewpoint.camera.width, viewpoint.camera.height};
+    if (options.leave_on_device) {
+      RETURN_IF_ERROR(Draw(viewpoint, model_.planes().sh_degree, options.background));
+      return frame;
+    }
     std::vector<float4> pixels;
     const auto draw = [&](int sh_degree, Vec3f background) -> absl::Status {
       RETURN_IF_ERROR(Draw(viewpoint, sh_degree, background));
@@ -196,7 +200,7 @@ class CudaSession final : public Session {
     ASSIGN_OR_RETURN(const PhotoBytes photo, photos_.Acquire(step.view, queue_.stream));
     const int sh_degree = std::min(step.sh_degree, model_.planes().sh_degree);
     const Raster raster = EnqueueTileLists(step.viewpoint, sh_degree);
-    BlendResiduals(queue_, raster, step.background, photo);
+    BlendResiduals(queue_, raster, step.background, photo, step.escapes_clamps);
     timer_.Ended(Stage::kBlend);
     TakeLoss(queue_, raster, step.ssim_weight);
     timer_.Ended(Stage::kLoss);
@@ -204,7 +208,9 @@ class CudaSession final : public Session {
                   step.gather_statistics && step.score.growth == Growth::kByError);
     timer_.Ended(Stage::kBlendBackward);
     Update(queue_, model_.planes(),
-           {step.viewpoint, sh_degree, step.adam, step.gather_statistics, step.score}, raster);
+           {step.viewpoint, sh_degree, step.escapes_clamps, step.adam, step.gather_statistics,
+            step.score},
+           raster);
     timer_.Ended(Stage::kUpdate);
     return absl::OkStatus();
   }

@@ -9,6 +9,9 @@ namespace splatkiln::gpu {
 // In place of an SH degree: every channel shows the splat's depth.
 inline constexpr int kShadeByDepth = -1;
 
+// For a model that no longer changes: fills ModelPlanes::clusters.
+void BoundClusters(const Queue& queue, const ModelPlanes& model);
+
 void Project(const Queue& queue, const ModelPlanes& model, const Viewpoint<float>& viewpoint,
              int sh_degree, const Raster& raster);
 void BinIntoTiles(const Queue& queue, const Raster& raster);
@@ -18,7 +21,7 @@ void SortTiles(const Queue& queue, const Raster& raster);
 void BlendImage(const Queue& queue, const Raster& raster, Vec3f background, float4* image);
 // Writes the residuals, and what the backward pass needs.
 void BlendResiduals(const Queue& queue, const Raster& raster, Vec3f background,
-                    const PhotoBytes& photo);
+                    const PhotoBytes& photo, bool escapes_clamp);
 
 void TakeLoss(const Queue& queue, const Raster& raster, float ssim_weight);
 void BlendBackward(const Queue& queue, const Raster& raster, Vec3f background,
@@ -27,6 +30,7 @@ void BlendBackward(const Queue& queue, const Raster& raster, Vec3f background,
 struct UpdateSettings {
   Viewpoint<float> viewpoint;
   int sh_degree;
+  bool escapes_clamps;
   AdamRule adam;
   bool gather_statistics;
   ScoreRule score;

@@ -53,7 +53,7 @@ class Transfer {
   template <typename State>
   absl::Status Copy(State& state) {
     RETURN_IF_ERROR(CopyModel(state.values, planes_.gaussians, 0, planes_.sh));
-    if (planes_.moments.plane[0] != nullptr) {
+    if (planes_.trains()) {
       RETURN_IF_ERROR(CopyModel(state.first_moments, planes_.moments, offsetof(Moments, first),
                                 planes_.sh_first_moments));
       RETURN_IF_ERROR(CopyModel(state.second_moments, planes_.moments, offsetof(Moments, second),
@@ -119,7 +119,8 @@ class Transfer {
 
 absl::Status DeviceModel::Upload(const Checkpoint& state, size_t capacity, Buffer& scratch) {
   RETURN_IF_ERROR(Reset(uint32_t(state.values.size()), capacity));
-  return Transfer<true>(queue_, budget_, planes_, scratch).Copy(state);
+  RETURN_IF_ERROR(Transfer<true>(queue_, budget_, planes_, scratch).Copy(state));
+  return Settle();
 }
 
 absl::StatusOr<Checkpoint> DeviceModel::Download(bool with_optimizer, Buffer& scratch) const {

@@ -9,20 +9,21 @@ namespace {
 constexpr int kThreads = 128;
 
 // Reads what blending summed for the Gaussian, in true units, and leaves zeros for the next step.
-__device__ __forceinline__ SplatGradient<float> TakeGradient(const Raster& raster, uint32_t index) {
-  using Pieces = Planes<SplatGradient<float>>::Pieces;
-  auto* stored = reinterpret_cast<Pieces*>(raster.gradients + index);
-  const auto sums = BitCast<SplatGradient<float>>(Pieces(*stored));
+__device__ __forceinline__ SplatGradient<float> TakeGradient(const Raster& raster, uint32_t index,
+                                                             bool escapes_clamp) {
+  const SplatGradient<float> sums = GradientRecord(raster.gradients[index]).sums;
+  const Vec3f color = raster.splats[index].color();
   if (sums.weight == 0) return {};
-  *stored = {};
+  raster.gradients[index] = {};
+  // Half precision may overflow under an absurd gradient, which then counts for nothing.
+  if (!isfinite(sums.q_dd.xx + sums.q_dd.yy + sums.q_magnitude)) return {};
   const float scale = raster.per_value() / kWeightScale;
   return {sums.q * scale,
           {sums.q_d.x * scale, sums.q_d.y * scale},
           sums.q_dd * scale,
-          sums.color * scale,
+          ColorClampBackward(color, sums.color * scale, escapes_clamp),
           sums.weight / kWeightScale,
-          sums.q_magnitude * scale,
-          sums.error / kWeightScale};
+          sums.q_magnitude * scale};
 }
 
 // Applies Adam to the higher bands, a few planes at a time, and returns dLoss/dbasis.
@@ -67,7 +68,7 @@ __device__ __forceinline__ void UpdateGaussian(const ModelPlanes& model, uint32_
                                                const UpdateSettings& settings,
                                                const Raster& raster) {
   constexpr bool kCompact = kOptimizer == Optimizer::kCompact;
-  const SplatGradient<float> sums = TakeGradient(raster, index);
+  const SplatGradient<float> sums = TakeGradient(raster, index, settings.escapes_clamps);
   const bool blended = sums.weight > 0;
   if (kOptimizer != Optimizer::kDense && !blended) return;
 
@@ -112,6 +113,17 @@ __device__ __forceinline__ void UpdateGaussian(const ModelPlanes& model, uint32_
   }
 }
 
+// The update needs so many registers that too few warps fit to hide two waits for memory, first
+// for the gradient and then for the rest. So this starts the second at once.
+__device__ __forceinline__ void Prefetch(const ModelPlanes& model, uint32_t index, int sh_degree) {
+  model.gaussians.Prefetch(index);
+  model.moments.Prefetch(index);
+#pragma unroll
+  for (int p = 0; p < ShPiece<__half>::kMaxPlanes; ++p) {
+    if (p < ShPiece<__half>::PlaneCount(sh_degree)) PrefetchToL2(model.sh.plane[p] + index);
+  }
+}
+
 // Owns:  a thread owns one Gaussian: any under Optimizer::kDense, else a visible one.
 // Bound: memory bandwidth. Each is read and written once: 320 bytes under kCompact, else 800.
 template <Optimizer kOptimizer>
@@ -123,9 +135,13 @@ __global__ void __launch_bounds__(kThreads, 3)
   if (kOptimizer == Optimizer::kDense) {
     if (thread < model.count && !raster.counters->overflowed)
       UpdateGaussian<kOptimizer>(model, thread, settings, raster);
-  } else if (thread < raster.counters->frame.splats()) {
-    UpdateGaussian<kOptimizer>(model, raster.visible[thread].gaussian, settings, raster);
+    return;
   }
+  const uint32_t visible = raster.counters->frame.splats();
+  if (thread >= visible) return;
+  const uint32_t index = raster.visible[thread].key.gaussian;
+  if (kOptimizer == Optimizer::kCompact) Prefetch(model, index, settings.sh_degree);
+  UpdateGaussian<kOptimizer>(model, index, settings, raster);
 }
 
 }  // namespace

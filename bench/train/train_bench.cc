@@ -9,6 +9,7 @@
 #include "absl/strings/numbers.h"
 #include "absl/strings/str_format.h"
 #include "absl/strings/str_split.h"
+#include "absl/time/clock.h"
 #include "bench/train/stage_report.h"
 #include "common/status_macros.h"
 #include "core/cpu/backend.h"
@@ -119,7 +120,7 @@ class Bench {
   }
 
  private:
-  // One frame at a time, timed on the device from its first kernel to its last.
+  // One frame at a time, each waited for before the next starts.
   absl::Status MeasureRendering(Model model, const Scene& scene) {
     constexpr int kWidth = 1920, kHeight = 1080;
     ASSIGN_OR_RETURN(const auto renderer, OpenRenderer(*backend_, std::move(model)));
@@ -135,15 +136,18 @@ class Bench {
                                kHeight / 2.0,
                                view.camera.rotation,
                                view.camera.translation};
-        RETURN_IF_ERROR(renderer->Render(camera, {}).status());
+        RETURN_IF_ERROR(renderer->Render(camera, {.leave_on_device = true}).status());
       }
       return absl::OkStatus();
     };
     RETURN_IF_ERROR(draw_all(false));  // Lets the buffers grow.
     RETURN_IF_ERROR(draw_all(true));
     PrintStages(profile_, Optimizer::kCompact);
-    RETURN_IF_ERROR(draw_all(false));
-    const double rate = double(profile_.frames) / profile_.seconds;
+    constexpr int kRounds = 20;
+    const absl::Time start = absl::Now();
+    for (int round = 0; round < kRounds; ++round) RETURN_IF_ERROR(draw_all(false));
+    const double rate =
+        kRounds * double(scene.test.size()) / absl::ToDoubleSeconds(absl::Now() - start);
     ASSIGN_OR_RETURN(const Score score, MeanScore(*renderer, scene.test, scene.background));
     absl::PrintF("  %.0f frames a second at %dx%d; %.3f dB at the photos' size\n", rate, kWidth,
                  kHeight, score.psnr);

@@ -87,7 +87,7 @@ class CpuSession final : public Session {
       ASSIGN_OR_RETURN(const BlendedImage* image,
                        Draw(step.viewpoint, step.sh_degree, {step.background}));
       total += loss_.Differentiate(image->color, options_.views[step.view].photo, step.background,
-                                   step.ssim_weight);
+                                   step.ssim_weight, step.escapes_clamps);
       blender_.Backward(bins_, step.background, loss_.gradients());
       UpdateParameters(step, options_.optimizer, bins_, blender_, parameters_);
     }

@@ -176,7 +176,7 @@ CPU_KERNEL void BlendTile(const Tile& tile, const RenderOptions& options, BlockS
 
 // The members of PixelBlendBackward that BlendedTile lacks.
 struct BackwardBlock {
-  Floats d_color[3], behind, error;
+  Floats d_color[3], behind;
 };
 
 SplatGradient<float> RemoveSplat(const Tile& tile, int entry, BlockSet blocks, BlendedTile& state,
@@ -184,11 +184,11 @@ SplatGradient<float> RemoveSplat(const Tile& tile, int entry, BlockSet blocks, B
   const Falloff<float> falloff = tile.falloff(entry);
   const Vec3f color = tile.splat(entry).color;
   struct {
-    Floats q, q_x, q_y, q_xx, q_xy, q_yy, color[3], weight, q_magnitude, error;
+    Floats q, q_x, q_y, q_xx, q_xy, q_yy, color[3], weight, q_magnitude;
   } sum{};
   for (; blocks != 0; blocks &= blocks - 1) {
     const int block = std::countr_zero(blocks);
-    auto& [d_color, behind, error] = backward[block];
+    auto& [d_color, behind] = backward[block];
     const auto [dx, dy, alpha] = Coverage(falloff, block, state.end[block] > entry);
     const Floats weight = alpha * (state.transmittance[block] /= 1 - alpha);
     const Floats contrast =
@@ -204,23 +204,21 @@ SplatGradient<float> RemoveSplat(const Tile& tile, int entry, BlockSet blocks, B
     for (int c = 0; c < 3; ++c) sum.color[c] += weight * d_color[c];
     sum.weight += weight;
     sum.q_magnitude += Abs(q);
-    sum.error += weight * error;
   }
   const auto [q, q_x, q_y, q_xx] = SumsOfLanes(sum.q, sum.q_x, sum.q_y, sum.q_xx);
   const auto [q_xy, q_yy, red, green] = SumsOfLanes(sum.q_xy, sum.q_yy, sum.color[0], sum.color[1]);
-  const auto [blue, weight, q_magnitude, error] =
-      SumsOfLanes(sum.color[2], sum.weight, sum.q_magnitude, sum.error);
-  return {q, {q_x, q_y}, {q_xx, q_xy, q_yy}, {red, green, blue}, weight, q_magnitude, error};
+  const auto [blue, weight, q_magnitude, unused] =
+      SumsOfLanes(sum.color[2], sum.weight, sum.q_magnitude, Floats{});
+  return {q, {q_x, q_y}, {q_xx, q_xy, q_yy}, {red, green, blue}, weight, q_magnitude};
 }
 
-CPU_KERNEL void UnblendTile(const Tile& tile, Vec3f background, const PixelGradients& pixels,
+CPU_KERNEL void UnblendTile(const Tile& tile, Vec3f background, const ColorPlanes& pixels,
                             const BlockSet* pair_blocks, BlendedTile& state,
                             SplatGradient<float>* pair_gradients) {
   if (state.entries_used == 0) return;
   BackwardBlock backward[kBlocks]{};
-  tile.VisitPixels(pixels.error, [&](unsigned block, unsigned lane, unsigned x, unsigned y) {
-    for (int c = 0; c < 3; ++c) backward[block].d_color[c][lane] = pixels.d_color[c][y][x];
-    backward[block].error[lane] = pixels.error[y][x];
+  tile.VisitPixels(pixels[0], [&](unsigned block, unsigned lane, unsigned x, unsigned y) {
+    for (int c = 0; c < 3; ++c) backward[block].d_color[c][lane] = pixels[c][y][x];
   });
   for (BackwardBlock& block : backward) {
     for (int c = 0; c < 3; ++c) block.behind += block.d_color[c] * background[c];
@@ -255,7 +253,7 @@ const BlendedImage& Blender::Forward(const Bins& bins, int width, int height,
   return image_;
 }
 
-void Blender::Backward(const Bins& bins, Vec3f background, const PixelGradients& pixels) {
+void Blender::Backward(const Bins& bins, Vec3f background, const ColorPlanes& pixels) {
   if (pair_gradients_.size() < bins.pair_count()) {
     pair_gradients_.clear();  // Nothing in it needs copying.
     pair_gradients_.resize(bins.pair_count());

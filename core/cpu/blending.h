@@ -35,7 +35,7 @@ class Blender {
   const BlendedImage& Forward(const Bins& bins, int width, int height,
                               const RenderOptions& options);
   // Follows Forward. Each pair gets a gradient of its own, so no sum depends on the threads' order.
-  void Backward(const Bins& bins, Vec3f background, const PixelGradients& pixels);
+  void Backward(const Bins& bins, Vec3f background, const ColorPlanes& pixels);
 
   // Follows Backward.
   SplatGradient<float> GradientOf(const BinnedSplat& splat) const {
@@ -45,10 +45,8 @@ class Blender {
       const SplatGradient<float>& part = pair_gradients_[i];
       total = {total.q + part.q,           {total.q_d.x + part.q_d.x, total.q_d.y + part.q_d.y},
                total.q_dd + part.q_dd,     total.color + part.color,
-               total.weight + part.weight, total.q_magnitude + part.q_magnitude,
-               total.error + part.error};
+               total.weight + part.weight, total.q_magnitude + part.q_magnitude};
     }
-    for (int c = 0; c < 3; ++c) total.color[c] = splat.color[c] > 0 ? total.color[c] : 0;
     return total;
   }
 

@@ -133,28 +133,25 @@ PhotoBytes BytesOf(const Photo& photo) {
 }  // namespace
 
 void ImageLoss::FindResiduals(const ColorPlanes& render, const Photo& photo, Vec3f background,
-                              bool round_to_bytes) {
+                              bool round_to_bytes, bool escapes_clamp) {
   const int width = render[0].width(), height = render[0].height();
-  for (ColorPlanes* planes : {&sum_, &difference_, &gradients_.d_color}) {
+  for (ColorPlanes* planes : {&sum_, &difference_, &gradients_}) {
     Resize(*planes, width, height);
   }
   weight_.Resize(width, height);
-  gradients_.error.Resize(width, height);
   const PhotoBytes bytes = BytesOf(photo);
   const auto find_row = [&](size_t row) {
     const int y = int(row);
     for (int x = 0; x < width; ++x) {
       const PhotoSample sample = SamplePhoto(bytes, width, height, x, y, background);
-      float error = 0;
       for (int c = 0; c < 3; ++c) {
         const float value = round_to_bytes ? RoundToByte(render[c][y][x]) : render[c][y][x];
-        const Residual<float> residual = MakeResidual(value, sample.color[c], sample.weight);
+        const Residual<float> residual =
+            MakeResidual(value, sample.color[c], sample.weight, escapes_clamp);
         sum_[c][y][x] = residual.sum;
         difference_[c][y][x] = residual.difference;
-        gradients_.d_color[c][y][x] = residual.gain;
-        error += std::abs(residual.difference);
+        gradients_[c][y][x] = residual.gain;
       }
-      gradients_.error[y][x] = error;
       weight_[y][x] = sample.weight;
     }
   };
@@ -162,8 +159,8 @@ void ImageLoss::FindResiduals(const ColorPlanes& render, const Photo& photo, Vec
 }
 
 float ImageLoss::Differentiate(const ColorPlanes& render, const Photo& photo, Vec3f background,
-                               float ssim_weight) {
-  FindResiduals(render, photo, background, false);
+                               float ssim_weight, bool escapes_clamp) {
+  FindResiduals(render, photo, background, false, escapes_clamp);
   Resize(slopes_, weight_.width(), weight_.height());
   const double share = 1.0 / 3 / weight_.width() / weight_.height();
   double total = 0;
@@ -173,7 +170,7 @@ float ImageLoss::Differentiate(const ColorPlanes& render, const Photo& photo, Ve
     });
     SumStretches(weight_, [&](Stretch stretch) {
       SpreadSlopes(sum_[c], difference_[c], stretch, ssim_weight, slopes_, float(share),
-                   gradients_.d_color[c]);
+                   gradients_[c]);
       return 0;
     });
   }
@@ -181,7 +178,7 @@ float ImageLoss::Differentiate(const ColorPlanes& render, const Photo& photo, Ve
 }
 
 Score ImageLoss::Compare(const ColorPlanes& render, const Photo& photo, Vec3f background) {
-  FindResiduals(render, photo, background, true);
+  FindResiduals(render, photo, background, true, false);
   double weights = 0, squared_error = 0, ssim = 0;
   for (int c = 0; c < 3; ++c) {
     ssim += SumStretches(weight_, [&](Stretch stretch) {

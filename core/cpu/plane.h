@@ -41,10 +41,4 @@ inline void Resize(ColorPlanes& planes, int width, int height) {
   for (Plane& plane : planes) plane.Resize(width, height);
 }
 
-// What the loss hands back to blending.
-struct PixelGradients {
-  ColorPlanes d_color;  // dLoss/dpixel
-  Plane error;          // As PixelBlendBackward::error.
-};
-
 }  // namespace splatkiln::cpu

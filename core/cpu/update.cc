@@ -84,7 +84,8 @@ CPU_KERNEL void UpdateRange(const Step& step, Optimizer optimizer, const Bins& b
                             const Blender& blender, size_t begin, size_t end,
                             Parameters& parameters) {
   for (size_t i = begin; i < end; ++i) {
-    const SplatGradient<float> sums = blender.GradientOf(bins.splat(i));
+    SplatGradient<float> sums = blender.GradientOf(bins.splat(i));
+    sums.color = ColorClampBackward(bins.splat(i).color, sums.color, step.escapes_clamps);
     if (sums.weight > 0 || optimizer == Optimizer::kDense) {
       UpdateOne(step, optimizer, bins.splat(i), sums, i, parameters);
     }

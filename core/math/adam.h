@@ -2,6 +2,7 @@
 #pragma once
 
 #include "core/math/gaussian.h"
+#include "core/math/spherical_harmonics.h"
 
 namespace splatkiln {
 
@@ -27,6 +28,7 @@ struct AdamRule {
   // The position rate is multiplied by the Gaussian's depth in the view to this power, so that
   // near and far Gaussians cross the image at like speeds. Zero for kDense, which has no depth.
   float depth_power;
+  float sh_clip = 4;
   bool isotropic;  // The three scales move together.
 };
 
@@ -77,7 +79,9 @@ GS_HOST_DEVICE Vec3f CompactShStep(const AdamRule& rule, Vec3f d_color, const Mo
   Vec3f step{};
   GS_UNROLL
   for (int c = 0; c < 3; ++c) {
-    step[c] = -rule.rates.higher_sh * d_color[c] / (std::sqrt(moments.second.dc[c]) + kAdamEpsilon);
+    const float surprise =
+        d_color[c] * float(kSh0) / (std::sqrt(moments.second.dc[c]) + kAdamEpsilon);
+    step[c] = -rule.rates.higher_sh / float(kSh0) * Clamp(surprise, -rule.sh_clip, rule.sh_clip);
   }
   return step;
 }

@@ -99,7 +99,6 @@ struct PixelBlendBackward {
   Vec3<T> d_color;  // dLoss/dpixel
   T transmittance;  // Starts as PixelBlend left it.
   T behind;         // Dot(d_color, the colour behind); starts with the background.
-  T error;          // |render - photo|, summed over the channels.
 
   // As in the paper, the gradient passes through the kMaxAlpha clamp.
   GS_HOST_DEVICE void Remove(T alpha, Vec3<T> splat_color, Vec2<T> offset, SplatGradient<T>& sums) {
@@ -112,10 +111,9 @@ struct PixelBlendBackward {
     sums.q_d = {sums.q_d.x + q * offset.x, sums.q_d.y + q * offset.y};
     sums.q_dd = sums.q_dd +
                 Symmetric2<T>{offset.x * offset.x, offset.x * offset.y, offset.y * offset.y} * q;
-    for (int c = 0; c < 3; ++c) sums.color[c] += splat_color[c] > 0 ? weight * d_color[c] : 0;
+    sums.color += d_color * weight;
     sums.weight += weight;
     sums.q_magnitude += std::abs(q);
-    sums.error += weight * error;
   }
 };
 

@@ -32,7 +32,7 @@ enum class Growth {
 struct ScoreRule {
   Growth growth;
   float pixel_area;  // Of a rendered pixel, in the photo's pixels.
-  float size_power, error_share;
+  float size_power;
 };
 
 // Call this for each Gaussian that the step's optimiser visits and whose Footprint is not empty.
@@ -45,10 +45,7 @@ GS_HOST_DEVICE void Observe(const ScoreRule& rule, const Pinhole<float>& camera,
                                   Square(d_mean.y * float(camera.height))) /
                         2;
   } else {
-    const float pixels = float(camera.width) * float(camera.height);
-    const float amount = std::pow(gradient.q_magnitude + 1e-30F, 1 - rule.error_share) *
-                         std::pow(gradient.error / pixels + 1e-30F, rule.error_share);
-    statistics.score += amount * std::pow(splat.determinant, -rule.size_power / 4);
+    statistics.score += gradient.q_magnitude * std::pow(splat.determinant, -rule.size_power / 4);
   }
   statistics.views += 1;
   statistics.peak_weight = Max(statistics.peak_weight, gradient.weight * rule.pixel_area);
@@ -80,7 +77,7 @@ struct RefineRule {
   // Applied to every Gaussian, last. A ceiling below 1 also clears the opacity's moments.
   float opacity_ceiling = 1;
   float opacity_fade = 0;
-  float scale_fade = 0;
+  float inherit = 0;
 };
 
 struct Verdict {
@@ -168,11 +165,15 @@ GS_HOST_DEVICE void Refine(const RefineRule& rule, uint32_t index, Role role,
                    ? SplitAtRandom(gaussian, rule.random.Fork(index).Fork(uint64_t(role)))
                    : SplitLongAxis(rule, gaussian, role == Role::kFirstHalf ? 1.F : -1.F);
   }
-  if (role != Role::kKept) moments = {};
+  if (role != Role::kKept) {
+    const Gaussian<float> parent = moments.second;
+    moments = {.second = {parent.position * rule.inherit, parent.opacity_logit * rule.inherit,
+                          parent.rotation * rule.inherit, parent.log_scale * rule.inherit,
+                          parent.dc * rule.inherit}};
+  }
   if (rule.opacity_fade > 0) {
     gaussian.opacity_logit = Logit(Max(Sigmoid(gaussian.opacity_logit) - rule.opacity_fade, 1e-3F));
   }
-  gaussian.log_scale = gaussian.log_scale - Vec3f{1, 1, 1} * rule.scale_fade;
   if (rule.opacity_ceiling < 1) {
     gaussian.opacity_logit = Min(gaussian.opacity_logit, Logit(rule.opacity_ceiling));
     moments.first.opacity_logit = moments.second.opacity_logit = 0;

@@ -12,6 +12,7 @@ namespace splatkiln {
 inline constexpr int kSsimRadius = 5;  // Windows are zero-padded at the image's edges.
 inline constexpr double kSsimC1 = 1e-4;
 inline constexpr double kSsimC2 = 9e-4;
+inline constexpr double kSaturated = 0.98;  // JPEG leaves blown highlights a little under 1.
 
 // One axis of the window: a Gaussian of sigma 1.5 that sums to one.
 template <typename T>
@@ -28,11 +29,13 @@ struct Residual {
 };
 
 // The render is clamped to 1, and gives way to the photo as the pixel's weight falls, so that an
-// ignored pixel does not disturb its neighbours' windows.
+// ignored pixel does not disturb its neighbours' windows. The clamp leaves an overexposed pixel
+// without a gradient; with `escapes`, it has one unless the photo is saturated too.
 template <typename T>
-GS_HOST_DEVICE Residual<T> MakeResidual(T render, T photo, T weight) {
+GS_HOST_DEVICE Residual<T> MakeResidual(T render, T photo, T weight, bool escapes = false) {
   const T difference = weight * (Min(render, T(1)) - photo);
-  return {2 * photo + difference, difference, render > 1 ? 0 : weight};
+  return {2 * photo + difference, difference,
+          render > 1 && !(escapes && photo < T(kSaturated)) ? 0 : weight};
 }
 
 // Window means around one pixel. `sum` may have a constant `shift` taken off first, which spares

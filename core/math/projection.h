@@ -59,11 +59,9 @@ struct SplatGradient {
   T q;
   Vec2<T> q_d;
   Symmetric2<T> q_dd;
-  Vec3<T> color;  // dLoss/dcolor; zero for a channel that is clamped at zero.
+  Vec3<T> color;  // dLoss/dcolor, for the colour as it is after its clamp at zero.
   T weight;       // The sum of alpha * transmittance: the pixels that the splat accounts for.
-  // Only summed on steps that gather statistics:
-  T q_magnitude;  // The sum of |q|.
-  T error;        // The sum of alpha * transmittance * |render - photo|, over the channels too.
+  T q_magnitude;  // The sum of |q|. Only steps that score by it need to sum it.
 };
 
 // dLoss/dmean, in pixels.

@@ -31,6 +31,16 @@ GS_HOST_DEVICE T DcFromColor(T color) {
   return (color - T(kColorOffset)) / T(kSh0);
 }
 
+// Takes dLoss/dcolor back through the clamp at zero. The true derivative leaves a channel that has
+// once gone black without any gradient; with `escapes`, one that would brighten it passes.
+template <typename T>
+GS_HOST_DEVICE Vec3<T> ColorClampBackward(Vec3<T> color, Vec3<T> d_color, bool escapes) {
+  GS_UNROLL
+  for (int c = 0; c < 3; ++c)
+    d_color[c] = color[c] > 0 || (escapes && d_color[c] < 0) ? d_color[c] : 0;
+  return d_color;
+}
+
 // One number for each basis function.
 template <typename T>
 struct ShValues {

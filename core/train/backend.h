@@ -24,6 +24,7 @@ struct Step {
   Vec3f background;
   int sh_degree;  // Higher bands are neither read nor changed.
   float ssim_weight;
+  bool escapes_clamps;  // The `escapes` of ColorClampBackward and MakeResidual.
   AdamRule adam;
   bool gather_statistics;
   ScoreRule score;

@@ -4,46 +4,94 @@
 #include <cmath>
 
 namespace splatkiln {
+namespace {
+
+// What a preset spends on the reference capture, an outdoor scene of 160 one-megapixel photos.
+struct Effort {
+  double steps, gaussians;
+};
+constexpr Effort kFastEffort = {6500, 1.2e6};
+constexpr Effort kQualityEffort = {24000, 2.8e6};
+constexpr double kReferenceViews = 160, kReferencePixels = 1e6;
+
+// The pixels that show something in a typical photo: not transparent, and not masked out.
+double SubjectPixels(const Scene& scene) {
+  constexpr size_t kStride = 97;
+  double total = 0;
+  for (const View& view : scene.train) {
+    const Photo& photo = view.photo;
+    const size_t pixels = size_t(view.camera.width) * view.camera.height;
+    size_t blank = 0;
+    for (size_t i = 0; i < std::max(photo.alpha.size(), photo.weight.size()); i += kStride) {
+      const bool shows = (photo.alpha.empty() || photo.alpha[i] > 0) &&
+                         (photo.weight.empty() || photo.weight[i] > 0);
+      if (!shows) blank += kStride;
+    }
+    total += double(pixels - std::min(blank, pixels));
+  }
+  return total / double(scene.train.size());
+}
+
+// Photos overlap and fine detail is sparse, so effort grows more slowly than either.
+Effort ScaleToCapture(Effort effort, const Scene& scene) {
+  constexpr double kFewestStepsShare = 0.6, kFewestPasses = 20, kFewestGaussians = 20000;
+  const auto views = double(scene.train.size());
+  const double more_views = views / kReferenceViews;
+  const double more_pixels = SubjectPixels(scene) / kReferencePixels;
+  const double more_steps = std::max(
+      {kFewestStepsShare, std::sqrt(more_views), kFewestPasses * views / kFastEffort.steps});
+  return {effort.steps * more_steps,
+          std::max(kFewestGaussians,
+                   effort.gaussians * std::pow(more_views, 0.6) * std::pow(more_pixels, 0.75))};
+}
+
+}  // namespace
 
 Recipe FitPreset(Preset preset, const Scene& scene, int iterations) {
   Recipe recipe;
   if (preset == Preset::kPaper) return recipe;
 
-  const int views = int(scene.train.size());
-  double pixels = 0;
-  for (const View& view : scene.train) pixels += double(view.camera.width) * view.camera.height;
   const bool quality = preset == Preset::kQuality;
-  recipe.iterations = iterations > 0 ? iterations : quality ? 30000 : 8000;
+  const Effort effort = ScaleToCapture(quality ? kQualityEffort : kFastEffort, scene);
+  recipe.iterations = iterations > 0 ? iterations : int(effort.steps);
+  recipe.max_gaussians = int(effort.gaussians);
   const auto share = [&](double part) { return std::max(1, int(part * recipe.iterations)); };
-  recipe.max_gaussians = std::max(20000, int(pixels / (quality ? 70 : 175)));
-  recipe.sh_interval = share(0.05);
-  recipe.initial_resolution = 0.35;
-  recipe.full_size_iter = share(0.6);
-  recipe.sparse_adam = recipe.compact_sh = recipe.grow_by_error = true;
-  recipe.beta2 = 0.99;
-  recipe.position_lr_init = 2e-4;
-  recipe.position_lr_final = 2e-5;
+  recipe.sh_interval = share(0.06);
+  recipe.initial_resolution = 0.3;
+  recipe.full_size_iter = share(0.55);
+
+  recipe.sparse_adam = recipe.compact_sh = recipe.escape_clamps = true;
+  recipe.beta2 = 0.998;
+  recipe.position_lr_init = 1.8e-4;
+  recipe.position_lr_final = 1.5e-5;
   recipe.position_lr_max_steps = recipe.iterations;
   recipe.position_depth_power = 1;
-  recipe.feature_lr = 0.008;
-  recipe.higher_sh_lr_share = 0.12;
-  recipe.opacity_lr = 0.04;
-  recipe.scaling_lr = 0.012;
-  recipe.rotation_lr = 0.003;
-  recipe.cooldown = 0.3;
+  recipe.feature_lr = 0.004;
+  recipe.higher_sh_lr_share = 0.35;
+  recipe.opacity_lr = 0.07;
+  recipe.scaling_lr = 0.015;
+  recipe.rotation_lr = 0.004;
+  recipe.cooldown = 0.17;
   recipe.cooldown_floor = 0.05;
+
+  recipe.grow_by_error = true;
   recipe.densify_from_iter = 0;
-  recipe.densify_until_iter = share(0.75);
+  recipe.densify_until_iter = share(0.58);
   // Whole passes over the photos, so that every view has its say before a Gaussian is pruned.
+  constexpr double kRefinements = 30;
+  const int views = int(scene.train.size());
   recipe.densification_interval =
-      views * std::max(1, int(std::lround(recipe.iterations / 50.0 / views)));
+      views * std::max(1, int(std::lround(recipe.densify_until_iter / kRefinements / views)));
   recipe.growth_until = 0.85;
+  recipe.growth_power = 0.9;
   recipe.max_growth = 0.5;
-  recipe.min_weight = 0.2;
-  recipe.opacity_fade = 0.01;
-  recipe.size_power = 0.5;
-  recipe.views_power = 0.5;
-  recipe.temperature = 0.3;
+  recipe.min_weight = 0.4;
+  recipe.opacity_fade = 0.007;
+  recipe.size_power = 0.7;
+  recipe.views_power = 0.7;
+  recipe.temperature = 0.4;
+  recipe.split_offset = 1.25;
+  recipe.split_opacity = 0.8;
   return recipe;
 }
 

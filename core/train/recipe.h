@@ -35,13 +35,14 @@ struct Recipe {
   // The resolution rises from this share of each side to full size at step `full_size_iter`.
   double initial_resolution = 1;
   int full_size_iter = 0;
-  double resolution_power = 1;
-  double dilation_power = 0;
   bool resolution_warmup = false;  // The paper's text: a quarter, then half, for 250 steps each.
 
   // Adam.
   bool sparse_adam = false;
   bool compact_sh = false;
+  bool escape_clamps = false;
+  double sh_clip = 4;
+  double inherit = 0;
   bool isotropic = false;
   double beta1 = 0.9;
   double beta2 = 0.999;
@@ -58,7 +59,6 @@ struct Recipe {
   // of their value.
   double cooldown = 0;
   double cooldown_floor = 0;
-  double rate_decay = 1;
 
   // Density control.
   int densify_from_iter = 500;
@@ -82,9 +82,7 @@ struct Recipe {
   double max_growth = 1;  // The share by which one refinement may raise the count.
   double min_weight = 0;  // Gaussians that account for fewer pixels in every view are pruned.
   double opacity_fade = 0;
-  double scale_fade = 0;
   double size_power = 0;
-  double error_share = 0;
   double views_power = 0;
   double temperature = 0;
   double split_offset = 1.35;

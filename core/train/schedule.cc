@@ -16,8 +16,12 @@ double GeometricMix(double from, double to, double share) {
 
 }  // namespace
 
-Schedule::Schedule(const Recipe& recipe, const Scene& scene, const TrainingFrame& frame)
-    : recipe_(recipe), background_(scene.background), order_(scene.train.size()) {
+Schedule::Schedule(const Recipe& recipe, const Scene& scene, const TrainingFrame& frame,
+                   int first_sh_degree)
+    : recipe_(recipe),
+      first_sh_degree_(first_sh_degree),
+      background_(scene.background),
+      order_(scene.train.size()) {
   for (const View& view : scene.train)
     viewpoints_.push_back(frame.Enter(view.camera, recipe.antialiasing));
 }
@@ -30,17 +34,17 @@ Step Schedule::StepAt(int step) {
   const double resolution = ResolutionAt(step);
   const auto reduce = [&](int side) { return std::max(1, int(std::lround(side * resolution))); };
   plan.viewpoint.camera = full.Resized(reduce(full.width), reduce(full.height));
-  plan.viewpoint.dilation *= float(std::pow(resolution, recipe_.dilation_power));
   plan.background = recipe_.random_background
                         ? Random(recipe_.seed).Fork(kBackground).Fork(step).Uniform3()
                         : background_;
-  plan.sh_degree = std::min(recipe_.sh_degree, step / recipe_.sh_interval);
+  plan.sh_degree =
+      std::min(recipe_.sh_degree, std::max(first_sh_degree_, step / recipe_.sh_interval));
   plan.ssim_weight = float(recipe_.lambda_dssim);
+  plan.escapes_clamps = recipe_.escape_clamps;
   plan.adam = AdamAt(step);
   plan.gather_statistics = step < recipe_.densify_until_iter;
   plan.score = {recipe_.grow_by_error ? Growth::kByError : Growth::kByGradient,
-                float(1 / Square(resolution)), float(recipe_.size_power),
-                float(recipe_.error_share)};
+                float(1 / Square(resolution)), float(recipe_.size_power)};
   return plan;
 }
 
@@ -66,7 +70,7 @@ double Schedule::ResolutionAt(int step) const {
   const Pinhole<float>& camera = viewpoints_.front().camera;
   const double lowest = std::min(1.0, std::sqrt(kFewestPixels / camera.width / camera.height));
   return std::lerp(std::max(recipe_.initial_resolution, lowest), 1,
-                   std::pow(double(step) / recipe_.full_size_iter, recipe_.resolution_power));
+                   double(step) / recipe_.full_size_iter);
 }
 
 AdamRule Schedule::AdamAt(int step) const {
@@ -78,7 +82,6 @@ AdamRule Schedule::AdamAt(int step) const {
   if (!recipe_.grow_by_error && DensifiesAfter(step)) gain = 0;
   const double position = gain * GeometricMix(recipe_.position_lr_init, recipe_.position_lr_final,
                                               double(step) / recipe_.position_lr_max_steps);
-  gain *= GeometricMix(1, recipe_.rate_decay, 1 - remaining);
   return {.rates = {.position = float(position),
                     .opacity = float(gain * recipe_.opacity_lr),
                     .rotation = float(gain * recipe_.rotation_lr),
@@ -88,6 +91,7 @@ AdamRule Schedule::AdamAt(int step) const {
           .beta1 = float(recipe_.beta1),
           .beta2 = float(recipe_.beta2),
           .depth_power = float(recipe_.position_depth_power),
+          .sh_clip = float(recipe_.sh_clip),
           .isotropic = recipe_.isotropic};
 }
 
@@ -135,7 +139,7 @@ RefineRule Schedule::RefinementAfter(int step, int64_t gaussians) const {
     if (recipe_.densification_interval % order_.size() == 0)
       rule.min_weight = float(recipe_.min_weight);
     rule.opacity_fade = float(recipe_.opacity_fade);
-    rule.scale_fade = float(recipe_.scale_fade);
+    rule.inherit = float(recipe_.inherit);
     rule.views_power = float(recipe_.views_power);
     rule.temperature = float(recipe_.temperature);
     rule.split_offset = float(recipe_.split_offset);

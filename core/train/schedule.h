@@ -15,7 +15,8 @@ namespace splatkiln {
 // a resumed run continues exactly.
 class Schedule {
  public:
-  Schedule(const Recipe& recipe, const Scene& scene, const TrainingFrame& frame);
+  Schedule(const Recipe& recipe, const Scene& scene, const TrainingFrame& frame,
+           int first_sh_degree = 0);
 
   Step StepAt(int step);
   // Whether density control follows `step`.
@@ -31,6 +32,7 @@ class Schedule {
   int64_t BudgetAfter(int step, int64_t gaussians) const;
 
   Recipe recipe_;
+  int first_sh_degree_;
   Vec3f background_;
   std::vector<Viewpoint<float>> viewpoints_;
   std::vector<int> order_;  // Of the views in epoch `ordered_epoch_`.

@@ -72,10 +72,11 @@ std::vector<float> NeighborDistances(const std::vector<Vec3f>& points) {
 }  // namespace
 
 Model SeedModel(const Scene& scene, const Recipe& recipe) {
-  const size_t cap = recipe.max_gaussians > 0 ? recipe.max_gaussians : SIZE_MAX;
+  // Half of the budget is left for growth, which knows better where it is needed.
+  const size_t cap = recipe.max_gaussians > 0 ? CeilDiv(recipe.max_gaussians, 2) : SIZE_MAX;
   std::vector<SeedPoint> random_points;
   if (recipe.random_start || scene.points.size() <= kNeighbors) {
-    random_points = RandomPoints(scene, std::min(kRandomPoints, cap / 2 + 1), Random(recipe.seed));
+    random_points = RandomPoints(scene, std::min(kRandomPoints, cap), Random(recipe.seed));
   }
   const std::vector<SeedPoint>& points = random_points.empty() ? scene.points : random_points;
 

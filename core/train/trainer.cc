@@ -29,6 +29,17 @@ Model WithShDegree(Model model, int degree) {
   return model;
 }
 
+// The highest band that holds anything. A model that is trained further must not lose its bands to
+// the schedule that brings them in one by one.
+int ShDegreeInUse(const Model& model) {
+  for (int degree = model.sh_degree; degree > 0; --degree) {
+    for (size_t i = ShCount(degree) - 1; i < model.sh.size(); i += model.sh_count()) {
+      if (Dot(model.sh[i], model.sh[i]) > 0) return degree;
+    }
+  }
+  return 0;
+}
+
 }  // namespace
 
 absl::StatusOr<std::unique_ptr<Trainer>> Trainer::Start(Backend& backend, const Scene& scene,
@@ -52,15 +63,15 @@ absl::StatusOr<std::unique_ptr<Trainer>> Trainer::Resume(Backend& backend, const
       .memory_limit = size_t(recipe.memory_limit_mib) << 20};
   ASSIGN_OR_RETURN(auto session, backend.Open(checkpoint, options));
   return std::unique_ptr<Trainer>(
-      new Trainer(std::move(session), scene, recipe, TrainingFrame::Of(scene), checkpoint.step));
+      new Trainer(std::move(session), scene, recipe, TrainingFrame::Of(scene), checkpoint));
 }
 
 Trainer::Trainer(std::unique_ptr<Session> session, const Scene& scene, const Recipe& recipe,
-                 const TrainingFrame& frame, int step)
+                 const TrainingFrame& frame, const Checkpoint& state)
     : recipe_(recipe),
-      schedule_(recipe, scene, frame),
+      schedule_(recipe, scene, frame, ShDegreeInUse(state.values)),
       renderer_(std::move(session), frame, recipe.antialiasing),
-      step_(step) {}
+      step_(state.step) {}
 
 absl::StatusOr<Progress> Trainer::Advance(int pause_at) {
   const Clock::time_point began = Clock::now();

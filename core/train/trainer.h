@@ -58,7 +58,7 @@ class Trainer {
 
  private:
   Trainer(std::unique_ptr<Session> session, const Scene& scene, const Recipe& recipe,
-          const TrainingFrame& frame, int step);
+          const TrainingFrame& frame, const Checkpoint& state);
 
   Session& session() const { return renderer_.session(); }
   absl::Status Refine();

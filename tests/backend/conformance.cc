@@ -197,6 +197,7 @@ Step Problem::MakeStep() const {
           .background = shot.background.As<float>(),
           .sh_degree = shot.sh_degree,
           .ssim_weight = ssim_weight,
+          .escapes_clamps = shot.escapes_clamps,
           .adam = {.rates = {0.002, 0.05, 0.01, 0.02, 0.03, 0.04}, .beta1 = 0.5, .beta2 = 0.875},
           .gather_statistics = true,
           .score = {.growth = Growth::kByGradient, .pixel_area = 1}};
@@ -222,7 +223,7 @@ Checkpoint Problem::WarmState(Optimizer optimizer) const {
 reference::Loss Problem::ExpectedLoss() const {
   return reference::MeasureLoss(reference::Render(gaussians, shot).color,
                                 Samples(views.back().photo, shot), shot.view.camera.width,
-                                ssim_weight);
+                                ssim_weight, shot.escapes_clamps);
 }
 
 reference::Gradients Problem::ExpectedGradients() const {

@@ -15,6 +15,9 @@ std::vector<std::pair<std::string, Problem>> Problems() {
   add("plain", plain);
   add("L1 alone", plain).ssim_weight = 0;
   add("SSIM alone", plain).ssim_weight = 1;
+  Problem& clamped = add("colours beyond both clamps", plain);
+  clamped.shot.escapes_clamps = true;
+  for (auto& gaussian : clamped.gaussians) gaussian.base.dc = gaussian.base.dc * 4.0;
   add("SH degree 0", plain).shot.sh_degree = 0;
   add("SH degree 1", plain).shot.sh_degree = 1;
   add("alpha and weights", plain).views.back().photo = SomePhoto(67, 41, true);
@@ -136,8 +139,7 @@ std::vector<Statistics> ExpectedStatistics(const Problem& problem, const Step& s
              {float(sums.q_dd.xx), float(sums.q_dd.xy), float(sums.q_dd.yy)},
              sums.color.As<float>(),
              float(sums.weight),
-             float(sums.q_magnitude),
-             float(sums.error)},
+             float(sums.q_magnitude)},
             statistics[i]);
   }
   return statistics;

@@ -95,15 +95,15 @@ Picture Render(const std::vector<Parameters>& model, const Shot& shot) {
 }
 
 Loss MeasureLoss(const std::vector<Vec3d>& render, const std::vector<PhotoSample>& photo, int width,
-                 double ssim_weight) {
+                 double ssim_weight, bool escapes_clamp) {
   const int pixels = int(render.size()), height = pixels / width;
   const double share = 1.0 / 3 / pixels;
-  Loss loss = {0, std::vector<double>(pixels), std::vector<Vec3d>(pixels),
-               std::vector<double>(pixels)};
+  Loss loss = {0, std::vector<double>(pixels), std::vector<Vec3d>(pixels)};
   for (int c = 0; c < 3; ++c) {
     std::vector<Residual<double>> residuals(pixels);
     for (int i = 0; i < pixels; ++i) {
-      residuals[i] = MakeResidual<double>(render[i][c], photo[i].color[c], photo[i].weight);
+      residuals[i] =
+          MakeResidual<double>(render[i][c], photo[i].color[c], photo[i].weight, escapes_clamp);
     }
     std::vector<SsimSlopes<double>> slopes(pixels);
     for (int i = 0; i < pixels; ++i) {
@@ -118,7 +118,6 @@ Loss MeasureLoss(const std::vector<Vec3d>& render, const std::vector<PhotoSample
       slopes[i] = ssim.slopes;
       loss.value += share * PixelLoss(residuals[i].difference, ssim.value, ssim_weight);
       loss.ssim[i] += ssim.value / 3;
-      loss.error[i] += std::abs(residuals[i].difference);
     }
     for (int i = 0; i < pixels; ++i) {
       SsimSlopes<double> blurred{};
@@ -142,7 +141,7 @@ Gradients Backward(const std::vector<Parameters>& model, const Shot& shot, const
   for (size_t i = 0; i < loss.d_color.size(); ++i) {
     BlendedPixel pixel = BlendPixel(layers, int(i), shot.view.camera.width);
     PixelBlendBackward<double> backward = {loss.d_color[i], pixel.blend.transmittance,
-                                           Dot(loss.d_color[i], shot.background), loss.error[i]};
+                                           Dot(loss.d_color[i], shot.background)};
     std::ranges::reverse(pixel.layers);
     for (const Layer* layer : pixel.layers) {
       const Vec2<double> mean = layer->falloff.mean;
@@ -153,7 +152,8 @@ Gradients Backward(const std::vector<Parameters>& model, const Shot& shot, const
   }
   for (const Layer& layer : layers) {
     const Parameters& value = model[layer.index];
-    const SplatGradient<double>& splat = gradients.splats[layer.index];
+    SplatGradient<double>& splat = gradients.splats[layer.index];
+    splat.color = ColorClampBackward(layer.color, splat.color, shot.escapes_clamps);
     Parameters& gradient = gradients.parameters[layer.index];
     gradient.base = Projection(shot.view, value.base).Backward(shot.view, value.base, splat);
     gradient.base.dc = splat.color * kSh0;

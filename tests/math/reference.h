@@ -29,6 +29,7 @@ struct Shot {
   Viewpoint<double> view;
   Vec3d background;
   int sh_degree;
+  bool escapes_clamps = false;
 };
 
 struct Picture {
@@ -40,7 +41,6 @@ struct Loss {
   double value;
   std::vector<double> ssim;  // Of each pixel: the mean of its channels.
   std::vector<Vec3d> d_color;
-  std::vector<double> error;  // |Residual::difference|, summed over the channels.
 };
 
 struct Gradients {
@@ -50,7 +50,7 @@ struct Gradients {
 
 Picture Render(const std::vector<Parameters>& model, const Shot& shot);
 Loss MeasureLoss(const std::vector<Vec3d>& render, const std::vector<PhotoSample>& photo, int width,
-                 double ssim_weight);
+                 double ssim_weight, bool escapes_clamp = false);
 Gradients Backward(const std::vector<Parameters>& model, const Shot& shot, const Loss& loss);
 
 // A tilted camera with unequal focal lengths and an off-centre principal point.

@@ -45,7 +45,7 @@ TEST(SeedModel, GivesCoincidentPointsASizeAndKeepsToTheCap) {
   Scene scene = SmallScene();
   scene.points.assign(50, {});
   const Model model = SeedModel(scene, {.max_gaussians = 20});
-  ASSERT_EQ(model.size(), 20);
+  ASSERT_EQ(model.size(), 10);  // Half of the cap is left for growth.
   EXPECT_TRUE(std::isfinite(model.log_scale[0].x));
 }
 
