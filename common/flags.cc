@@ -21,6 +21,12 @@ absl::Status Expect(bool valid, const std::string& value, const std::string& exp
   return valid ? absl::OkStatus() : UsageError(absl::StrCat("'", value, "' is not ", expected));
 }
 
+std::string CommandNames(const CLI::App& app) {
+  return absl::StrJoin(
+      app.get_subcommands({}), " ",
+      [](std::string* text, const CLI::App* command) { *text += command->get_name(); });
+}
+
 std::string LongFlags(const CLI::App& app) {
   std::vector<std::string> flags;
   for (const CLI::Option* option : app.get_options()) {
@@ -72,11 +78,12 @@ CLI::Option* Command::AddOption(const FlagSpec& spec, Arity arity, Setter setter
         return true;
       };
   CLI::Option* option = app_->add_option(spec.names, set_all, spec.help);
-  option->type_name(spec.value_name)->required(spec.required);
+  option->type_name(arity == Arity::kSwitch ? "" : spec.value_name)->required(spec.required);
   option->multi_option_policy(arity == Arity::kMany ? CLI::MultiOptionPolicy::TakeAll
                                                     : CLI::MultiOptionPolicy::TakeLast);
   if (arity == Arity::kSwitch) option->expected(0);
-  if (arity == Arity::kMany && option->get_positional()) option->expected(-1)->allow_extra_args();
+  if (arity == Arity::kMany && option->get_positional())
+    option->expected(1, -1)->allow_extra_args();
   if (!spec.group.empty()) option->group(spec.group);
   if (!spec.choices.empty()) {
     option->check(CLI::IsMember(spec.choices));
@@ -149,7 +156,11 @@ int Command::Main(int argc, char** argv) const {
   } catch (const CLI::Success& request) {
     return app_->exit(request);
   } catch (const CLI::ParseError& error) {
-    status = UsageError(absl::StrCat(error.what(), "\nRun with --help to see the usage."));
+    const std::string commands = CommandNames(*app_);
+    const bool lacks_command = !commands.empty() && app_->get_subcommands().empty();
+    status =
+        UsageError(absl::StrCat(lacks_command ? "expected a command: " + commands : error.what(),
+                                "\nRun with --help to see the usage."));
   }
   if (status.ok()) return 0;
   absl::FPrintF(stderr, "%s: %s\n", app_->get_name(), status.message());
@@ -157,10 +168,8 @@ int Command::Main(int argc, char** argv) const {
 }
 
 std::string Command::BashCompletion() const {
-  std::string commands;
   std::string flag_cases;
   for (const CLI::App* command : std::as_const(*app_).get_subcommands({})) {
-    absl::StrAppend(&commands, command->get_name(), " ");
     absl::StrAppendFormat(&flag_cases, "      %s) words='%s' ;;\n", command->get_name(),
                           LongFlags(*command));
   }
@@ -172,7 +181,7 @@ std::string Command::BashCompletion() const {
   return absl::StrFormat(R"(_%1$s() {
   local word=${COMP_WORDS[COMP_CWORD]} words=
   if ((COMP_CWORD == 1)); then
-    words='%2$s%3$s'
+    words='%2$s %3$s'
   elif [[ $word == -* ]]; then
     case ${COMP_WORDS[1]} in
 %4$s    esac
@@ -184,7 +193,8 @@ std::string Command::BashCompletion() const {
 }
 complete -o default -F _%1$s %1$s
 )",
-                         app_->get_name(), commands, LongFlags(*app_), flag_cases, value_cases);
+                         app_->get_name(), CommandNames(*app_), LongFlags(*app_), flag_cases,
+                         value_cases);
 }
 
 }  // namespace splatkiln

@@ -18,9 +18,9 @@ constexpr size_t kMinTokenBytes = 16;
 
 std::optional<Caller> MakeCaller(const std::string& role, const std::string& name) {
   if (name.empty() || name.size() > 128 || name != OneLine(ValidUtf8(name))) return std::nullopt;
-  if (role == "client") return Caller{Role::kClient, name};
-  if (role == "admin") return Caller{Role::kAdmin, name};
-  if (role == "worker") return Caller{Role::kWorker, name};
+  if (role == "client") return Caller{CallerRole::kClient, name};
+  if (role == "admin") return Caller{CallerRole::kAdmin, name};
+  if (role == "worker") return Caller{CallerRole::kWorker, name};
   return std::nullopt;
 }
 
@@ -59,7 +59,7 @@ absl::StatusOr<Access> Access::Load(const std::string& tokens_file, bool takes_c
 }
 
 absl::StatusOr<Caller> Access::Admit(const Credentials& credentials, bool worker_call) const {
-  if (open_) return Caller{worker_call ? Role::kWorker : Role::kAdmin, "local"};
+  if (open_) return Caller{worker_call ? CallerRole::kWorker : CallerRole::kAdmin, "local"};
   std::optional<Caller> caller;
   const std::string scheme = "Bearer ";
   if (absl::StartsWithIgnoreCase(credentials.authorization, scheme)) {
@@ -76,7 +76,7 @@ absl::StatusOr<Caller> Access::Admit(const Credentials& credentials, bool worker
         "the server needs a token (--token-file or SPLATKILN_TOKEN), or a client certificate whose "
         "common name is client:NAME, admin:NAME or worker:NAME");
   }
-  if ((caller->role == Role::kWorker) != worker_call) {
+  if ((caller->role == CallerRole::kWorker) != worker_call) {
     return absl::PermissionDeniedError(worker_call ? "this call needs a worker's credential"
                                                    : "a worker's credential cannot make this call");
   }

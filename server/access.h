@@ -9,13 +9,15 @@
 
 namespace splatkiln {
 
-enum class Role { kClient, kAdmin, kWorker };
+enum class CallerRole { kClient, kAdmin, kWorker };
 
 struct Caller {
-  Role role;
+  CallerRole role;
   std::string name;
 
-  bool MaySee(const std::string& owner) const { return role == Role::kAdmin || owner == name; }
+  bool MaySee(const std::string& owner) const {
+    return role == CallerRole::kAdmin || owner == name;
+  }
 };
 
 struct Credentials {

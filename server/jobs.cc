@@ -229,7 +229,7 @@ absl::StatusOr<v1::JobList> Jobs::List(const Caller& caller, v1::ListJobsRequest
   if (!request.owner().empty() && !caller.MaySee(request.owner())) {
     return absl::PermissionDeniedError("only an admin lists another owner's jobs");
   }
-  if (caller.role != Role::kAdmin) request.set_owner(caller.name);
+  if (caller.role != CallerRole::kAdmin) request.set_owner(caller.name);
   RETURN_IF_ERROR(CheckLabels(request.labels()));
   RETURN_IF_ERROR(Require(request.page_size() >= 0, "the page size is negative"));
   int64_t before = INT64_MAX;

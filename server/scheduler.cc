@@ -233,6 +233,8 @@ absl::Status Scheduler::Tick() {
 
   const bool may_blame_workers = now >= grace_end_;
   std::vector<JobRecord> sealed;
+  // If this write fails, so have the workers' renewals: the next tick then grants them grace.
+  last_tick_ = absl::InfinitePast();
   RETURN_IF_ERROR(parts_.store.Write([&](Tables& tables) {
     if (may_blame_workers) {
       for (const std::string& id : tables.ExpiredWorkers(now)) ExpireWorker(tables, id);
@@ -242,6 +244,7 @@ absl::Status Scheduler::Tick() {
     }
     return absl::OkStatus();
   }));
+  last_tick_ = now;
   for (const JobRecord& record : sealed) RETURN_IF_ERROR(Publish(record));
   return absl::OkStatus();
 }

@@ -46,8 +46,14 @@ absl::StatusOr<InputPath> Job::Input(const std::string& role) const {
   }
   InputPath input;
   ASSIGN_OR_RETURN(input.path, ResolveWithin(folder, location.path()));
-  if (folder != "/") {
-    ASSIGN_OR_RETURN(input.root, ResolveWithin(folder, "."));
+  if (folder == "/") return input;
+  ASSIGN_OR_RETURN(input.root, ResolveWithin(folder, "."));
+  // A scene's reader checks each file as it opens it. A model's folder is small enough to walk.
+  if (role != "scene" && std::filesystem::is_directory(input.path)) {
+    ASSIGN_OR_RETURN(const auto names, FilesBelow(input.path));
+    for (const auto& name : names) {
+      RETURN_IF_ERROR(ResolveWithin(folder, location.path() / name).status());
+    }
   }
   return input;
 }
