@@ -1,0 +1,13 @@
+splatkiln_library(test_cluster
+  SOURCES cluster.cc postgres.cc support.cc
+  PUBLIC splatkiln_client splatkiln_example_scene GTest::gmock)
+target_compile_options(splatkiln_test_cluster PRIVATE -O0)
+
+add_executable(scripted-worker scripted_worker.cc)
+target_link_libraries(scripted-worker PRIVATE splatkiln_worker)
+
+splatkiln_test(service
+  SOURCES commands_test.cc faults_test.cc operating_test.cc run_test.cc soak_test.cc
+  LIBRARIES splatkiln_test_cluster nlohmann_json::nlohmann_json)
+target_compile_definitions(service_test PRIVATE DOCS="${PROJECT_SOURCE_DIR}/docs")
+add_dependencies(service_test splatkiln splatkiln-server splatkiln-worker scripted-worker)

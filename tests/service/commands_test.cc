@@ -1,0 +1,152 @@
+// The client's commands against a shared server.
+#include <csignal>
+#include <nlohmann/json.hpp>
+
+#include "absl/strings/match.h"
+#include "common/files.h"
+#include "common/sha256.h"
+#include "core/model/ply.h"
+#include "tests/service/cluster.h"
+
+namespace splatkiln {
+namespace {
+
+namespace fs = std::filesystem;
+using testing::AllOf;
+using testing::HasSubstr;
+using testing::Not;
+using testing::SizeIs;
+
+class CommandsTest : public ClusterTest {
+ protected:
+  std::string Ok(const Words& arguments) const {
+    const Finished run = Cli(arguments);
+    EXPECT_EQ(run.code, 0) << run.err;
+    return run.out;
+  }
+  fs::path CopySceneOutside() const {
+    fs::copy(scene(), folder_ / "gärten 1", fs::copy_options::recursive);
+    return folder_ / "gärten 1";
+  }
+};
+
+TEST_F(CommandsTest, SubmitWatchLogsFetchAndTrainFurther) {
+  StartServer();
+  const std::string id = Lines(Ok({"submit", scene(), "--eval", "--iterations=300"})).at(0);
+  EXPECT_EQ(Get(id).spec().inputs().at("scene").path(), "scene");
+  EXPECT_THAT(Ok({"status", id}), AllOf(HasSubstr("queued"), HasSubstr("no worker is connected")));
+  EXPECT_EQ(Cli({"wait", id, "--timeout=10ms"}).code, 1);
+  EXPECT_EQ(Cli({"fetch", id, "-o", folder_ / "early"}).code, 1);
+
+  StartWorker({"--name=first"});
+  const Words updates = Lines(Ok({"watch", id, "--json"}));
+  EXPECT_EQ(nlohmann::json::parse(updates.back())["state"], "SUCCEEDED");
+  EXPECT_THAT(Ok({"workers"}), AllOf(HasSubstr("first"), HasSubstr("cpu")));
+  EXPECT_THAT(Ok({"logs", id}), AllOf(HasSubstr("went to first"), HasSubstr("2 are held out")));
+  const auto sample = nlohmann::json::parse(Lines(Ok({"logs", id, "--metrics", "--json"})).back());
+  EXPECT_EQ(sample["sample"]["step"], 300);
+
+  Ok({"fetch", id, "-o", folder_ / "fetched"});
+  EXPECT_EQ(Must(Sha256::OfFile(folder_ / "fetched/model.ply")),
+            Must(Sha256::OfFile(output() / ("scene-" + id) / "model.ply")));
+  EXPECT_THAT(Cli({"fetch", id, "-o", folder_ / "fetched"}).err, HasSubstr("--force"));
+
+  const auto further =
+      nlohmann::json::parse(Ok({"run", "scene", "-o", folder_ / "further", "--from", "job:" + id,
+                                "--eval", "--preset=paper", "--iterations=1", "--json"}));
+  EXPECT_NEAR(further["metrics"]["psnr"], Get(id).metrics().at("psnr"), 2);
+}
+
+TEST_F(CommandsTest, LabelsPickManyJobs) {
+  StartServer();
+  const Words ids = Lines(Ok({"submit", scene(), scene(), "-l", "script=quick", "-l", "set=it's"}));
+  const std::string other = Lines(Ok({"submit", scene(), "-l", "script=quick"})).at(0);
+  EXPECT_THAT(Lines(Ok({"cancel", "--label", "set=it's"})), SizeIs(2));
+  EXPECT_THAT(Lines(Ok({"list", "--state=cancelled", "--json"})), SizeIs(2));
+  EXPECT_EQ(Cli({"wait", "--label", "set=it's"}).code, 1);
+
+  StartWorker();
+  Ok({"retry", ids[0], ids[1]});
+  Ok({"wait", "--label", "script=quick"});
+  Ok({"fetch", "--label", "set=it's", "-o", folder_ / "all"});
+  EXPECT_TRUE(Exists(folder_ / "all" / ("scene-" + ids[1]) / "attempt"));
+  Ok({"delete", "--label", "set=it's"});
+  EXPECT_EQ(Published(), Words{"scene-" + other});
+  EXPECT_THAT(Cli({"status", ids[0]}).err, HasSubstr("no job has the id"));
+  EXPECT_EQ(Cli({"cancel"}).code, 2);
+}
+
+TEST_F(CommandsTest, ASceneOutsideTheDataRootIsUploadedOnce) {
+  StartServer();
+  StartWorker();
+  const fs::path outside = CopySceneOutside();
+  const Finished first = Cli({"run", outside / "", "-o", folder_ / "out", "--iterations=5"});
+  EXPECT_THAT(first.err, HasSubstr("uploading"));
+  EXPECT_GT(Must(ReadPly(folder_ / "out/model.ply")).size(), 0);
+  EXPECT_THAT(Published().at(0), testing::StartsWith("gärten 1-"));
+
+  const Finished second = Cli({"submit", outside, "--iterations=5"});
+  EXPECT_THAT(second.err, Not(HasSubstr("uploading")));
+  EXPECT_EQ(WaitUntilEnded(Lines(second.out).at(0)).state(), v1::Job::SUCCEEDED);
+}
+
+TEST_F(CommandsTest, AnUploadCutOffByAServerCrashResumes) {
+  Process* server = &StartServer();
+  const std::string content(24 << 20, 'x');
+  PutFile(folder_ / "big/file", content);
+  v1::StartUploadRequest files;
+  v1::File& file = *files.add_files();
+  file.set_path("file");
+  file.set_size(std::ssize(content));
+  file.set_sha256(Sha256::Of(content));
+  const auto stored = [&](const char* part) {
+    return FolderEntries(output() / ".splatkiln/uploads").at(0) / part / "file";
+  };
+
+  int pieces = 0;
+  Must(client().Upload(folder_ / "big", files, [&](int64_t /*sent*/, int64_t /*total*/) {
+    if (++pieces != 12) return;
+    WaitUntil("some has arrived", [&] { return SizeOrZero(stored("partial")) >= (8 << 20); });
+    Kill(*server);
+    server = &StartServer();
+  }));
+  EXPECT_LT(pieces, 12 + 24);
+  EXPECT_EQ(Must(Sha256::OfFile(stored("files"))), file.sha256());
+}
+
+TEST_F(CommandsTest, ADownloadResumesAndIsVerified) {
+  StartServer();
+  StartWorker();
+  const v1::Job job = WaitUntilEnded(Submit(Spec("", 1)));
+  const std::string model = Must(ReadWholeFile(output() / job.output() / "model.ply"));
+  const std::string staged = ".fetching-" + job.id() + "/model.ply";
+  for (const auto& [name, start] : std::map<std::string, std::string>{
+           {"cut", model.substr(0, 1000)}, {"wrong", "not the model"}, {"long", model + "x"}}) {
+    PutFile(folder_ / name / staged, start);
+    fs::create_hard_link(folder_ / name / staged, folder_ / (name + ".link"));
+    Ok({"fetch", job.id(), "-o", folder_ / name});
+    EXPECT_TRUE(Must(ReadWholeFile(folder_ / name / "model.ply")) == model) << name;
+    EXPECT_EQ(fs::equivalent(folder_ / name / "model.ply", folder_ / (name + ".link")),
+              name == "cut");
+  }
+}
+
+TEST_F(CommandsTest, CtrlCCancelsARunOnAServer) {
+  StartServer();
+  StartWorker();
+  const Process run({SiblingProgram("splatkiln"), "run", scene(), "-o", folder_ / "out", "--server",
+                     Address(), "-l", "script=gate"});
+  WaitUntil("it runs", [&] { return absl::StrContains(run.err(), "at the gate"); });
+  run.Signal(SIGINT);
+  EXPECT_EQ(run.Wait(), 130);
+  EXPECT_EQ(WaitUntilEnded(Must(client().List({})).jobs(0).id()).state(), v1::Job::CANCELLED);
+}
+
+TEST_F(CommandsTest, NoServerIsAClearError) {
+  const Finished list = Cli({"list"});
+  EXPECT_EQ(list.code, 1);
+  EXPECT_THAT(list.err, HasSubstr("cannot reach a server at " + Address()));
+}
+
+}  // namespace
+}  // namespace splatkiln

@@ -1,0 +1,98 @@
+// Real jobs while servers and workers are killed and frozen at random. SOAK_JOBS and SOAK_SEED set
+// the length and the faults.
+#include <sys/stat.h>
+
+#include <csignal>
+#include <cstdlib>
+#include <future>
+#include <iostream>
+#include <random>
+
+#include "absl/time/clock.h"
+#include "common/files.h"
+#include "core/model/ply.h"
+#include "tests/service/cluster.h"
+
+namespace splatkiln {
+namespace {
+
+int Setting(const char* name, int usual) {
+  const char* text = std::getenv(name);
+  return text == nullptr ? usual : std::stoi(text);
+}
+
+class SoakTest : public ClusterTest {
+ protected:
+  // Returns each job as it ended. A few are in flight at a time, so that submits meet faults too.
+  std::vector<v1::Job> RunJobs(int count) {
+    constexpr int kInFlight = 8;
+    Words ids;
+    std::vector<v1::Job> jobs;
+    for (int i = 0; i < count + kInFlight; ++i) {
+      if (i < count) ids.push_back(Submit(Spec("", 60)));
+      if (i < kInFlight) continue;
+      jobs.push_back(WaitUntilEnded(ids[i - kInFlight]));
+      inodes_.push_back(InodeOf(jobs.back()));
+    }
+    return jobs;
+  }
+
+  ino_t InodeOf(const v1::Job& job) const {
+    struct stat file {};
+    stat((output() / job.output() / "model.ply").c_str(), &file);
+    return file.st_ino;
+  }
+
+  std::vector<ino_t> inodes_;
+};
+
+TEST_F(SoakTest, EveryAcknowledgedJobIsPublishedExactlyOnce) {
+  const int count = Setting("SOAK_JOBS", 60);
+  std::mt19937 random(Setting("SOAK_SEED", 1));
+  const auto start = [&](size_t slot) {
+    return slot == 0 ? &StartServer({"--lease-time=1s", "--max-attempts=1000"})
+                     : &StartWorker({"--checkpoint-interval=20ms"});
+  };
+  std::vector<Process*> running = {start(0), start(1), start(2), start(3)};
+  client();
+
+  auto finishing = std::async(std::launch::async, [&] { return RunJobs(count); });
+  int faults = 0;
+  while (finishing.wait_for(std::chrono::milliseconds(100 + random() % 500)) !=
+         std::future_status::ready) {
+    const size_t slot = random() % running.size();
+    if (random() % 3 == 0) {
+      running[slot]->Signal(SIGSTOP);
+      absl::SleepFor(absl::Milliseconds(random() % 1800));
+      running[slot]->Signal(SIGCONT);
+    } else {
+      Kill(*running[slot]);
+      running[slot] = start(slot);
+    }
+    ++faults;
+  }
+  const std::vector<v1::Job> jobs = finishing.get();
+
+  Words folders;
+  int attempts = 0;
+  for (const v1::Job& job : jobs) {
+    ASSERT_EQ(job.state(), v1::Job::SUCCEEDED) << LogOf(job.id());
+    EXPECT_EQ(Get(job.id()).sequence(), job.sequence());
+    EXPECT_EQ(InodeOf(job), inodes_[folders.size()]);
+    const Words log = Lines(LogOf(job.id()));
+    EXPECT_EQ(std::count(log.begin(), log.end(), "succeeded"), 1);
+    EXPECT_EQ(Must(ReadPly(output() / job.output() / "model.ply")).size(),
+              job.metrics().at("gaussians"));
+    EXPECT_TRUE(Exists(output() / job.output() / "metrics.json"));
+    folders.push_back(job.output());
+    attempts += job.attempt();
+  }
+  std::sort(folders.begin(), folders.end());
+  EXPECT_EQ(Published(), folders);
+  EXPECT_EQ(Must(client().ListUpTo({}, INT32_MAX)).size(), count);
+  EXPECT_GT(faults, 0);
+  std::cout << count << " jobs, " << attempts << " attempts, " << faults << " faults\n";
+}
+
+}  // namespace
+}  // namespace splatkiln
