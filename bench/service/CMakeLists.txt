@@ -1,0 +1,3 @@
+add_executable(service_bench service_bench.cc)
+target_link_libraries(service_bench PRIVATE splatkiln_client)
+add_dependencies(service_bench splatkiln-server)
