@@ -28,7 +28,6 @@ struct AdamRule {
   // The position rate is multiplied by the Gaussian's depth in the view to this power, so that
   // near and far Gaussians cross the image at like speeds. Zero for kDense, which has no depth.
   float depth_power;
-  float sh_clip = 4;
   bool isotropic;  // The three scales move together.
 };
 
@@ -76,12 +75,14 @@ GS_HOST_DEVICE void AdamUpdate(const AdamRule& rule, float depth, Gaussian<float
 // Every band's gradient is the colour's times a basis value, and all bases have the same mean
 // square, so the constant band's second moment, already updated, serves for all of them.
 GS_HOST_DEVICE Vec3f CompactShStep(const AdamRule& rule, Vec3f d_color, const Moments& moments) {
+  // Without momentum to spread it, a first or rare gradient would move all bands far at once.
+  constexpr float kMostSurprise = 6;
   Vec3f step{};
   GS_UNROLL
   for (int c = 0; c < 3; ++c) {
     const float surprise =
         d_color[c] * float(kSh0) / (std::sqrt(moments.second.dc[c]) + kAdamEpsilon);
-    step[c] = -rule.rates.higher_sh / float(kSh0) * Clamp(surprise, -rule.sh_clip, rule.sh_clip);
+    step[c] = -rule.rates.higher_sh / float(kSh0) * Clamp(surprise, -kMostSurprise, kMostSurprise);
   }
   return step;
 }

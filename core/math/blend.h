@@ -32,15 +32,15 @@ struct Falloff {
     return log2_opacity - Square(u_x * dx + u_y * dy) - Square(v_y * dy);
   }
 
-  // Whether alpha reaches kMinAlpha anywhere in the box from `low` to `high`.
-  GS_HOST_DEVICE bool Touches(Vec2<T> low, Vec2<T> high) const {
+  // Whether alpha reaches 2^log2_alpha anywhere in the box from `low` to `high`.
+  GS_HOST_DEVICE bool Touches(Vec2<T> low, Vec2<T> high, T log2_alpha = T(kLog2MinAlpha)) const {
     const T left = low.x - mean.x, right = high.x - mean.x;
     const T top = low.y - mean.y, bottom = high.y - mean.y;
     // The peak lies on the box's row or column nearest to the mean.
     const T dx = Clamp(T(0), left, right), dy = Clamp(T(0), top, bottom);
     const T best_dx = Clamp(-u_y * dy / u_x, left, right);
     const T best_dy = Clamp(-u_x * u_y * dx / (u_y * u_y + v_y * v_y), top, bottom);
-    return Max(Log2Alpha(best_dx, dy), Log2Alpha(dx, best_dy)) >= T(kLog2MinAlpha);
+    return Max(Log2Alpha(best_dx, dy), Log2Alpha(dx, best_dy)) >= log2_alpha;
   }
 };
 

@@ -29,10 +29,15 @@ enum class Growth {
   kByError,
 };
 
+// Growth::kByError scores a Gaussian by the sum of |q|, over its splat's width and its number of
+// views, each to a power. It draws by score to the power 1 / temperature.
+inline constexpr float kScoreSizePower = 0.7F;
+inline constexpr float kScoreViewsPower = 0.7F;
+inline constexpr float kScoreTemperature = 0.3F;
+
 struct ScoreRule {
   Growth growth;
   float pixel_area;  // Of a rendered pixel, in the photo's pixels.
-  float size_power;
 };
 
 // Call this for each Gaussian that the step's optimiser visits and whose Footprint is not empty.
@@ -45,7 +50,7 @@ GS_HOST_DEVICE void Observe(const ScoreRule& rule, const Pinhole<float>& camera,
                                   Square(d_mean.y * float(camera.height))) /
                         2;
   } else {
-    statistics.score += gradient.q_magnitude * std::pow(splat.determinant, -rule.size_power / 4);
+    statistics.score += gradient.q_magnitude * std::pow(splat.determinant, -kScoreSizePower / 4);
   }
   statistics.views += 1;
   statistics.peak_weight = Max(statistics.peak_weight, gradient.weight * rule.pixel_area);
@@ -70,14 +75,9 @@ struct RefineRule {
   float largest_clone = 0;
   bool clone = true, split = true, shift_clones = false;
 
-  // Growth::kByError
-  float views_power = 0, temperature = 0;
-  float split_offset = 0, split_length = 0, split_width = 0, split_opacity = 0;
-
   // Applied to every Gaussian, last. A ceiling below 1 also clears the opacity's moments.
   float opacity_ceiling = 1;
   float opacity_fade = 0;
-  float inherit = 0;
 };
 
 struct Verdict {
@@ -109,8 +109,8 @@ GS_HOST_DEVICE Verdict Judge(const RefineRule& rule, uint32_t index,
   } else if (statistics.views > 0) {
     // Dividing by an exponential variate makes the top priorities a weighted sample.
     const float variate = -std::log(rule.random.Fork(index).Uniform());
-    priority = statistics.score * std::pow(statistics.views, -rule.views_power) *
-               std::pow(variate, -rule.temperature);
+    priority = statistics.score * std::pow(statistics.views, -kScoreViewsPower) *
+               std::pow(variate, -kScoreTemperature);
   }
   // Written so that a NaN in any parameter fails it.
   const float probe = Dot(gaussian.position, gaussian.log_scale) + Dot(gaussian.dc, gaussian.dc) +
@@ -136,19 +136,20 @@ GS_HOST_DEVICE Gaussian<float> SplitAtRandom(Gaussian<float> gaussian, Random ra
   return gaussian;
 }
 
-GS_HOST_DEVICE Gaussian<float> SplitLongAxis(const RefineRule& rule, Gaussian<float> gaussian,
-                                             float side) {
+GS_HOST_DEVICE Gaussian<float> SplitLongAxis(Gaussian<float> gaussian, float side) {
+  // Each half against its parent: the offset in standard deviations, and the rest as shares.
+  constexpr float kOffset = 1.25F, kLength = 0.58F, kWidth = 0.89F, kOpacity = 0.8F;
   const Vec3f log_scale = gaussian.log_scale;
   const float longest = MaxComponent(log_scale);
   const int axis = log_scale.x == longest ? 0 : log_scale.y == longest ? 1 : 2;
   Vec3f offset{};
   GS_UNROLL
   for (int i = 0; i < 3; ++i) {
-    offset[i] = i == axis ? side * rule.split_offset * std::exp(longest) : 0;
-    gaussian.log_scale[i] += std::log(i == axis ? rule.split_length : rule.split_width);
+    offset[i] = i == axis ? side * kOffset * std::exp(longest) : 0;
+    gaussian.log_scale[i] += std::log(i == axis ? kLength : kWidth);
   }
   gaussian.position += RotationMatrix(gaussian.rotation) * offset;
-  gaussian.opacity_logit = Logit(Min(Sigmoid(gaussian.opacity_logit) * rule.split_opacity, 0.99F));
+  gaussian.opacity_logit = Logit(Sigmoid(gaussian.opacity_logit) * kOpacity);
   return gaussian;
 }
 
@@ -163,14 +164,9 @@ GS_HOST_DEVICE void Refine(const RefineRule& rule, uint32_t index, Role role,
   if (role == Role::kFirstHalf || role == Role::kSecondHalf) {
     gaussian = rule.growth == Growth::kByGradient
                    ? SplitAtRandom(gaussian, rule.random.Fork(index).Fork(uint64_t(role)))
-                   : SplitLongAxis(rule, gaussian, role == Role::kFirstHalf ? 1.F : -1.F);
+                   : SplitLongAxis(gaussian, role == Role::kFirstHalf ? 1.F : -1.F);
   }
-  if (role != Role::kKept) {
-    const Gaussian<float> parent = moments.second;
-    moments = {.second = {parent.position * rule.inherit, parent.opacity_logit * rule.inherit,
-                          parent.rotation * rule.inherit, parent.log_scale * rule.inherit,
-                          parent.dc * rule.inherit}};
-  }
+  if (role != Role::kKept) moments = {};
   if (rule.opacity_fade > 0) {
     gaussian.opacity_logit = Logit(Max(Sigmoid(gaussian.opacity_logit) - rule.opacity_fade, 1e-3F));
   }

@@ -61,6 +61,7 @@ Recipe FitPreset(Preset preset, const Scene& scene, int iterations) {
   recipe.full_size_iter = share(0.55);
 
   recipe.sparse_adam = recipe.compact_sh = recipe.escape_clamps = true;
+  recipe.beta1 = 0.87;
   recipe.beta2 = 0.998;
   recipe.position_lr_init = 1.8e-4;
   recipe.position_lr_final = 1.5e-5;
@@ -72,7 +73,6 @@ Recipe FitPreset(Preset preset, const Scene& scene, int iterations) {
   recipe.scaling_lr = 0.015;
   recipe.rotation_lr = 0.004;
   recipe.cooldown = 0.17;
-  recipe.cooldown_floor = 0.05;
 
   recipe.grow_by_error = true;
   recipe.densify_from_iter = 0;
@@ -82,16 +82,9 @@ Recipe FitPreset(Preset preset, const Scene& scene, int iterations) {
   const int views = int(scene.train.size());
   recipe.densification_interval =
       views * std::max(1, int(std::lround(recipe.densify_until_iter / kRefinements / views)));
-  recipe.growth_until = 0.85;
-  recipe.growth_power = 0.9;
   recipe.max_growth = 0.5;
   recipe.min_weight = 0.4;
-  recipe.opacity_fade = 0.007;
-  recipe.size_power = 0.7;
-  recipe.views_power = 0.7;
-  recipe.temperature = 0.4;
-  recipe.split_offset = 1.25;
-  recipe.split_opacity = 0.8;
+  recipe.opacity_fade = 0.005;
   return recipe;
 }
 

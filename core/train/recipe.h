@@ -30,7 +30,6 @@ struct Recipe {
   // The start.
   bool random_start = false;  // Ignore the capture's points.
   double initial_opacity = 0.1;
-  double initial_scale = 1;  // Times the distance to the nearest points.
 
   // The resolution rises from this share of each side to full size at step `full_size_iter`.
   double initial_resolution = 1;
@@ -39,10 +38,8 @@ struct Recipe {
 
   // Adam.
   bool sparse_adam = false;
-  bool compact_sh = false;
-  bool escape_clamps = false;
-  double sh_clip = 4;
-  double inherit = 0;
+  bool compact_sh = false;     // With sparse_adam: Optimizer::kCompact.
+  bool escape_clamps = false;  // Step::escapes_clamps
   bool isotropic = false;
   double beta1 = 0.9;
   double beta2 = 0.999;
@@ -55,10 +52,7 @@ struct Recipe {
   double opacity_lr = 0.025;
   double scaling_lr = 0.005;
   double rotation_lr = 0.001;
-  // All rates fall in a straight line over the last `cooldown` of the steps, to `cooldown_floor`
-  // of their value.
-  double cooldown = 0;
-  double cooldown_floor = 0;
+  double cooldown = 0;  // The last share of the steps, over which all rates fall almost to zero.
 
   // Density control.
   int densify_from_iter = 500;
@@ -77,18 +71,9 @@ struct Recipe {
   bool prune_screen_size = false;
 
   // Growth by error.
-  double growth_until = 1;  // The share of density control after which the budget is full.
-  double growth_power = 1;
-  double max_growth = 1;  // The share by which one refinement may raise the count.
-  double min_weight = 0;  // Gaussians that account for fewer pixels in every view are pruned.
-  double opacity_fade = 0;
-  double size_power = 0;
-  double views_power = 0;
-  double temperature = 0;
-  double split_offset = 1.35;
-  double split_length = 0.55;
-  double split_width = 0.893;
-  double split_opacity = 0.6;
+  double max_growth = 1;    // The share by which one refinement may raise the count.
+  double min_weight = 0;    // Gaussians that account for fewer pixels in every view are pruned.
+  double opacity_fade = 0;  // Taken off every opacity at each refinement; what is needed recovers.
 };
 
 inline Optimizer OptimizerOf(const Recipe& recipe) {

@@ -44,7 +44,7 @@ Step Schedule::StepAt(int step) {
   plan.adam = AdamAt(step);
   plan.gather_statistics = step < recipe_.densify_until_iter;
   plan.score = {recipe_.grow_by_error ? Growth::kByError : Growth::kByGradient,
-                float(1 / Square(resolution)), float(recipe_.size_power)};
+                float(1 / Square(resolution))};
   return plan;
 }
 
@@ -75,9 +75,10 @@ double Schedule::ResolutionAt(int step) const {
 
 AdamRule Schedule::AdamAt(int step) const {
   double gain = std::sqrt(1 - std::pow(recipe_.beta2, step)) / (1 - std::pow(recipe_.beta1, step));
+  constexpr double kCooledShare = 0.05;
   const double remaining = 1 - double(step) / recipe_.iterations;
   if (remaining < recipe_.cooldown)
-    gain *= std::lerp(recipe_.cooldown_floor, 1, remaining / recipe_.cooldown);
+    gain *= std::lerp(kCooledShare, 1, remaining / recipe_.cooldown);
   // The authors' code drops the gradients of a step that densifies.
   if (!recipe_.grow_by_error && DensifiesAfter(step)) gain = 0;
   const double position = gain * GeometricMix(recipe_.position_lr_init, recipe_.position_lr_final,
@@ -91,7 +92,6 @@ AdamRule Schedule::AdamAt(int step) const {
           .beta1 = float(recipe_.beta1),
           .beta2 = float(recipe_.beta2),
           .depth_power = float(recipe_.position_depth_power),
-          .sh_clip = float(recipe_.sh_clip),
           .isotropic = recipe_.isotropic};
 }
 
@@ -115,12 +115,11 @@ bool Schedule::RefinesAfter(int step) const {
 int64_t Schedule::BudgetAfter(int step, int64_t gaussians) const {
   const double budget = recipe_.max_gaussians > 0 ? recipe_.max_gaussians : INT32_MAX;
   if (!recipe_.grow_by_error) return int64_t(budget);
-  const double span =
-      (recipe_.densify_until_iter - recipe_.densify_from_iter) * recipe_.growth_until;
-  const double progress = std::min(1.0, (step - recipe_.densify_from_iter) / span);
-  constexpr double kFirstShare = 0.1;
+  // The budget is full a little early; the last refinements only replace what they prune.
+  constexpr double kFirstShare = 0.12, kGrowingShare = 0.85;
+  const double span = (recipe_.densify_until_iter - recipe_.densify_from_iter) * kGrowingShare;
   const double planned =
-      budget * std::lerp(kFirstShare, 1, std::pow(progress, recipe_.growth_power));
+      budget * std::lerp(kFirstShare, 1, std::min(1.0, (step - recipe_.densify_from_iter) / span));
   return int64_t(std::min(planned, double(gaussians) * (1 + recipe_.max_growth)));
 }
 
@@ -139,13 +138,6 @@ RefineRule Schedule::RefinementAfter(int step, int64_t gaussians) const {
     if (recipe_.densification_interval % order_.size() == 0)
       rule.min_weight = float(recipe_.min_weight);
     rule.opacity_fade = float(recipe_.opacity_fade);
-    rule.inherit = float(recipe_.inherit);
-    rule.views_power = float(recipe_.views_power);
-    rule.temperature = float(recipe_.temperature);
-    rule.split_offset = float(recipe_.split_offset);
-    rule.split_length = float(recipe_.split_length);
-    rule.split_width = float(recipe_.split_width);
-    rule.split_opacity = float(recipe_.split_opacity);
     return rule;
   }
   rule.gradient_threshold = float(recipe_.densify_grad_threshold);

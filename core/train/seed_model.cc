@@ -96,7 +96,7 @@ Model SeedModel(const Scene& scene, const Recipe& recipe) {
   const double smallest = kSmallest * TrainingFrame::Of(scene).unit();
   const std::vector<float> distances = NeighborDistances(model.position);
   for (size_t i = 0; i < model.size(); ++i) {
-    const auto size = float(std::log(std::max(distances[i] * recipe.initial_scale, smallest)));
+    const auto size = float(std::log(std::max(double{distances[i]}, smallest)));
     model.log_scale[i] = {size, size, size};
   }
   return model;

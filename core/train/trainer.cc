@@ -124,6 +124,12 @@ absl::StatusOr<Checkpoint> Trainer::SaveCheckpoint() {
   return checkpoint;
 }
 
+bool Trainer::LeavesRoom() const {
+  constexpr int kSmallShare = 8;
+  const SessionStatus status = session().status();
+  return status.gaussians < status.max_gaussians / kSmallShare;
+}
+
 std::vector<std::string> Trainer::Warnings() const {
   std::vector<std::string> warnings;
   if (capped_by_memory_) {

@@ -53,6 +53,8 @@ class Trainer {
   absl::StatusOr<Checkpoint> SaveCheckpoint();
   // Draws the model as it stands, without copying it. Valid as long as the trainer.
   Renderer& renderer() { return renderer_; }
+  // Whether the device has so much memory left that another job may start beside this one.
+  bool LeavesRoom() const;
   // What the user should know of the run, such as that memory capped the Gaussians.
   std::vector<std::string> Warnings() const;
 
