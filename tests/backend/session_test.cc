@@ -187,6 +187,7 @@ TEST_P(Conformance, GrowsAsFarAsAMemoryLimitAllows) {
   const SessionStatus unlimited = session->status();
 
   options.memory_limit = 32 << 20;
+  options.initial_pairs = 16;  // So that the buffers overflow as the model grows.
   session = Open(start, options);
   EXPECT_LT(session->status().max_gaussians, unlimited.max_gaussians);
   constexpr int kDoublings = 9;
