@@ -1,5 +1,6 @@
 splatkiln_library(client
-  SOURCES client.cc commands.cc display.cc interrupt.cc job_commands.cc list_commands.cc private_service.cc
+  SOURCES inspect_command.cc
+          client.cc commands.cc display.cc interrupt.cc job_commands.cc list_commands.cc private_service.cc
           run_commands.cc run_job.cc transfer.cc
   PUBLIC splatkiln_proto)
 

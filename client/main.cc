@@ -25,6 +25,7 @@ int main(int argc, char** argv) {
   splatkiln::HandleInterrupts();
   const splatkiln::Command program("splatkiln", "Turns photos into 3D Gaussian Splatting models.");
   splatkiln::AddRunCommands(program);
+  splatkiln::AddInspectCommand(program);
   splatkiln::AddJobCommands(program);
   splatkiln::AddListCommands(program);
   splatkiln::AddCompletionCommand(program);

@@ -1,5 +1,6 @@
 splatkiln_library(worker
-  SOURCES checkpoints.cc device.cc job.cc job_kinds.cc metrics.cc metrics_json.cc reconstruct.cc
+  SOURCES inspect.cc
+          checkpoints.cc device.cc job.cc job_kinds.cc metrics.cc metrics_json.cc reconstruct.cc
           scene_input.cc worker.cc worker_main.cc
   PUBLIC splatkiln_proto splatkiln_telemetry splatkiln_checkpoint_file splatkiln_results
          splatkiln_scene

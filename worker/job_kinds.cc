@@ -1,3 +1,4 @@
+#include "worker/inspect.h"
 #include "worker/job.h"
 #include "worker/reconstruct.h"
 
@@ -6,6 +7,7 @@ namespace splatkiln {
 JobKinds AllJobKinds() {
   return {
       {v1::JobSpec::RECONSTRUCT, Reconstruct},
+      {v1::JobSpec::INSPECT, Inspect},
   };
 }
 

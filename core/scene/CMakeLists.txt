@@ -21,7 +21,7 @@ splatkiln_library(scene
           bare_photos.cc external_tool.cc find_poses.cc prepare_capture.cc prepared_cache.cc
           unpack_archive.cc video_frames.cc
           # Inspecting
-          capture_picture.cc inspect_capture.cc
+          capture_picture.cc inspect_capture.cc inspection_report.cc
   PUBLIC splatkiln_photo splatkiln_model
   PRIVATE splatkiln_program nlohmann_json::nlohmann_json PkgConfig::scene_files
           ${OPENCV_IMGPROC} ${OPENCV_CORE})

@@ -76,6 +76,12 @@ absl::StatusOr<BuiltScene> BuildScene(const CaptureFiles& files, const LoadOptio
     std::vector<View>& set = options.eval && capture.frames[i].held_out ? scene.test : scene.train;
     std::ranges::move(views[i], std::back_inserter(set));
   }
+  // Blender's files also hold whole rooms, whose photos are opaque and whose extent is unknown.
+  const auto is_cut_out = [](const View& view) {
+    return !view.photo.alpha.empty() || !view.photo.weight.empty();
+  };
+  if (use == PixelUse::kKeep && std::ranges::none_of(scene.train, is_cut_out))
+    scene.subject_bounds.reset();
   if (scene.train.empty()) {
     return files.Invalid(capture.photo_folder,
                          "the masks hide every pixel. White must mark what to keep.");

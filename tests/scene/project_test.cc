@@ -58,6 +58,9 @@ TEST_F(ProjectTest, BlenderBringsItsTestListWhiteBackgroundAndBounds) {
   EXPECT_EQ(scene.background.x, 1);
   EXPECT_NEAR(scene.subject_bounds.value_or(Box{}).max.x, 1.3, 0.01);
   EXPECT_EQ(Load({.background = Vec3f{0.5, 0, 0}}).background.x, 0.5);
+
+  Write(kBlender);  // With a ground and a dome.
+  EXPECT_FALSE(Load().subject_bounds);
 }
 
 TEST_F(ProjectTest, ReadsEveryColmapLayout) {

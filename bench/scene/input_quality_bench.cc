@@ -1,0 +1,140 @@
+// Does the way a capture is stored change the model? Trains the generated scene in each unit,
+// origin, format and lens family, or a capture and its pinhole twin, and scores every model on the
+// same held-out pinhole views.
+#include <numbers>
+
+#include "absl/cleanup/cleanup.h"
+#include "absl/strings/str_format.h"
+#include "common/files.h"
+#include "common/flags.h"
+#include "common/status_macros.h"
+#include "core/cpu/backend.h"
+#include "core/results/evaluation.h"
+#include "core/scene/example/example_scene.h"
+#include "core/scene/load_scene.h"
+#include "core/train/seed_model.h"
+#include "core/train/trainer.h"
+#include "cuda/backend.h"
+
+namespace splatkiln {
+namespace {
+
+namespace fs = std::filesystem;
+
+struct Flags {
+  bool cuda = false;
+  int width = 192;
+  int iterations = 0;
+  int seeds = 3;
+  std::string scene, twin;
+};
+
+struct Variant {
+  std::string name;
+  ExampleOptions options;
+  ExampleFormat format = ExampleFormat::kColmapBinary;
+};
+
+// Every lens is as sharp as the plain one in its middle, and sees at least as much.
+std::vector<Variant> Variants(int width) {
+  const ExampleOptions plain = {.width = width, .height = width * 3 / 4, .photos = 48};
+  const double f = ExampleCamera(plain, 0).fx;
+  const auto moved = [&](double scale, double shift) {
+    ExampleOptions options = plain;
+    options.scale = scale;
+    options.origin = {shift, shift, shift};
+    return options;
+  };
+  const auto lens = [&](const char* model, double size, const std::vector<double>& terms) {
+    ExampleOptions options = plain;
+    options.width = static_cast<int>(size * plain.width);
+    options.height = static_cast<int>(size * plain.height);
+    options.lens_model = model;
+    options.lens_parameters = {f, f, options.width / 2.0, options.height / 2.0};
+    options.lens_parameters.insert(options.lens_parameters.end(), terms.begin(), terms.end());
+    return options;
+  };
+  ExampleOptions no_points = plain;
+  no_points.points = 0;
+  ExampleOptions panorama = plain;
+  panorama.height = static_cast<int>(std::numbers::pi * f);
+  panorama.width = 2 * panorama.height;
+  panorama.lens_model = "EQUIRECTANGULAR";
+  panorama.lens_parameters = {2.0 * panorama.height, 1.0 * panorama.height};
+  return {{"plain", plain},
+          {"scaled by 1,000", moved(1e3, 0)},
+          {"scaled by 0.001", moved(1e-3, 0)},
+          {"moved by 5,000,000", moved(1, 5e6)},
+          {"COLMAP text", plain, ExampleFormat::kColmapText},
+          {"nerfstudio", plain, ExampleFormat::kNerfstudio},
+          {"COLMAP (no points)", no_points},
+          {"Blender (no points)", plain, ExampleFormat::kBlender},
+          {"OPENCV", lens("OPENCV", 1, {-0.12, 0.03, 0.002, -0.001})},
+          {"FOV", lens("FOV", 1, {0.6})},
+          {"DIVISION", lens("DIVISION", 1, {-0.12})},
+          {"EUCM", lens("EUCM", 1, {0.5, 1})},
+          {"OPENCV_FISHEYE", lens("OPENCV_FISHEYE", 1, {0.05, -0.01, 0, 0})},
+          {"FISHEYE, 160 degrees", lens("FISHEYE", 2.5, {})},
+          {"EQUIRECTANGULAR", panorama}};
+}
+
+absl::Status TrainAndScore(const Flags& flags, Backend& backend, const std::string& name,
+                           const fs::path& folder, const std::vector<View>& test) {
+  ASSIGN_OR_RETURN(const Scene scene, LoadScene(folder, {.eval = true}));
+  absl::PrintF("%-24s %4d views ", name, scene.train.size());
+  double sum = 0;
+  for (int seed = 0; seed < flags.seeds; ++seed) {
+    Knobs knobs = {{"seed", seed}};
+    if (flags.iterations > 0) knobs["iterations"] = flags.iterations;
+    ASSIGN_OR_RETURN(const Recipe recipe, MakeRecipe(Preset::kFast, scene, knobs));
+    ASSIGN_OR_RETURN(const auto trainer,
+                     Trainer::Start(backend, scene, recipe, SeedModel(scene, recipe)));
+    while (!trainer->done()) RETURN_IF_ERROR(trainer->Advance().status());
+    ASSIGN_OR_RETURN(const Evaluation scores,
+                     Evaluate(trainer->renderer(), test, scene.background));
+    absl::PrintF(" %.2f", scores.mean.psnr);
+    sum += scores.mean.psnr;
+  }
+  absl::PrintF("   mean %.2f dB\n", sum / flags.seeds);
+  std::fflush(stdout);
+  return absl::OkStatus();
+}
+
+absl::Status Run(const Flags& flags) {
+  ASSIGN_OR_RETURN(const std::unique_ptr<Backend> backend,
+                   flags.cuda ? OpenCudaBackend() : OpenCpuBackend());
+  if (!flags.scene.empty()) {
+    ASSIGN_OR_RETURN(const Scene twin, LoadScene(flags.twin, {.eval = true}));
+    RETURN_IF_ERROR(TrainAndScore(flags, *backend, "twin", flags.twin, twin.test));
+    return TrainAndScore(flags, *backend, "as it is", flags.scene, twin.test);
+  }
+  ASSIGN_OR_RETURN(const fs::path folder,
+                   MakeUniqueFolder(fs::temp_directory_path() / "input_quality"));
+  const absl::Cleanup remove_folder = [&] { RemoveTree(folder); };
+  const std::vector<Variant> variants = Variants(flags.width);
+  for (const Variant& variant : variants) {
+    RETURN_IF_ERROR(WriteExampleScene(variant.options, variant.format, folder / variant.name));
+    ExampleOptions twin = variants[0].options;
+    twin.scale = variant.options.scale;
+    twin.origin = variant.options.origin;
+    RETURN_IF_ERROR(TrainAndScore(flags, *backend, variant.name, folder / variant.name,
+                                  MakeExampleScene(twin).test));
+  }
+  return absl::OkStatus();
+}
+
+}  // namespace
+}  // namespace splatkiln
+
+int main(int argc, char** argv) {
+  splatkiln::Flags flags;
+  const splatkiln::Command program("input_quality_bench", "Scores one scene stored in many ways.");
+  program.Add({"--cuda", "Train on the GPU"}, &flags.cuda);
+  program.Add({"--width", "Of the generated photos"}, &flags.width, 16);
+  program.Add({"--iterations", "Of the fast preset; 0 leaves it the choice"}, &flags.iterations, 0);
+  program.Add({"--seeds", "Runs to average"}, &flags.seeds, 1);
+  program.Add({"--scene", "A capture to use instead of the generated scene"}, &flags.scene);
+  program.Add({"--twin", "The same capture, undistorted by another program"}, &flags.twin);
+  program.OnRun([&] { return splatkiln::Run(flags); });
+  return program.Main(argc, argv);
+}
