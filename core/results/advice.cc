@@ -40,7 +40,7 @@ void AdviseOnHeldOut(const Report& report, std::vector<std::string>& advice) {
 
 }  // namespace
 
-Verdict Judge(const Report& report) {
+Judgement Judge(const Report& report) {
   const bool held_out = !report.evaluation.views.empty();
   const double psnr = (held_out ? report.evaluation : report.fit).mean.psnr;
   const char* photos = held_out ? "photos that it never saw" : "its training photos";

@@ -8,12 +8,12 @@
 
 namespace splatkiln {
 
-struct Verdict {
+struct Judgement {
   const char* grade;  // "good", "fair" or "poor".
   std::string sentence;
 };
 
-Verdict Judge(const Report& report);
+Judgement Judge(const Report& report);
 std::vector<std::string> Advise(const Report& report);
 
 }  // namespace splatkiln

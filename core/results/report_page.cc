@@ -184,7 +184,7 @@ absl::StatusOr<std::vector<std::string>> EncodePictures(const Report& report) {
 
 absl::Status WriteReport(const Report& report, const std::filesystem::path& path) {
   ASSIGN_OR_RETURN(const std::vector<std::string> jpegs, EncodePictures(report));
-  const Verdict verdict = Judge(report);
+  const Judgement verdict = Judge(report);
   const std::string title =
       StrFormat(R"(<title>%1$s: splatkiln report</title></head><body><h1>%1$s</h1>)"
                 R"(<p class="note">splatkiln %2$s on %3$s</p><p class="verdict %4$s">%5$s</p>)",

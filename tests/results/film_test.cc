@@ -1,0 +1,97 @@
+#include "core/results/film.h"
+
+#include "common/files.h"
+#include "core/model/bytes.h"
+#include "core/results/camera_paths.h"
+#include "core/scene/photo_codec.h"
+#include "tests/results/drawing_test.h"
+
+namespace splatkiln {
+namespace {
+
+using testing::ElementsAre;
+using testing::HasSubstr;
+
+class Filming : public DrawingTest {
+ protected:
+  absl::Status Shoot() { return RenderFilm(*renderer_, film_, Path("out"), warnings_); }
+  Photo Picture(const std::string& name) const { return Must(DecodePhoto(Get("out/" + name))); }
+
+  Film film_{.cameras = CamerasOf(scene_)};
+};
+
+double MeanError(std::string_view a, const Photo& b) {
+  double sum = 0;
+  for (size_t i = 0; i < b.rgb.size(); ++i)
+    sum += std::abs(static_cast<uint8_t>(a.at(i)) - b.rgb[i]);
+  return sum / static_cast<double>(b.rgb.size());
+}
+
+TEST_F(Filming, EachViewBecomesAPictureOfItsName) {
+  Must(Shoot());
+  EXPECT_EQ(FolderEntries(Path("out/color")).size(), 17);
+  const View& last = scene_.train.back();
+  EXPECT_EQ(Picture("color/" + std::filesystem::path(last.name).stem().string() + ".png").rgb,
+            last.photo.rgb);
+  EXPECT_THAT(warnings_, testing::IsEmpty());
+}
+
+TEST_F(Filming, NamesNeitherClashNorLeaveTheFolder) {
+  const Camera camera = scene_.test[0].camera;
+  film_ = {.cameras = {{"../../a.jpg", camera}, {"b.jpg", camera}, {"b.png", camera}},
+           .format = FilmFormat::kJpeg,
+           .width = 100};
+  Must(Shoot());
+  EXPECT_THAT(Must(FilesBelow(Path("out/color"))), ElementsAre(".._.._a.jpg", "b.jpg", "b_2.jpg"));
+  EXPECT_EQ(Picture("color/b.jpg").height, 75);
+}
+
+TEST_F(Filming, DepthAndAlphaShowOneGaussian) {
+  model_ = ExampleModel(1, 0);
+  model_.position[0] = {0, 0, 7};
+  model_.log_scale[0] = {-1, -1, -1};
+  model_.opacity_logit[0] = 0;
+  renderer_ = Must(OpenRenderer(*backend_, model_));
+  film_ = {.cameras = {{"a", {33, 21, 30, 30, 16.5, 10.5, Mat3d::Identity(), {}}}},
+           .channels = {Channel::kAlpha, Channel::kDepth}};
+  Must(Shoot());
+  constexpr size_t kMiddle = 33 * 10 + 16;
+  EXPECT_NEAR(Picture("alpha/a.png").rgb[3 * kMiddle], 127.5, 1);
+  EXPECT_EQ(Picture("alpha/a.png").rgb[0], 0);
+  EXPECT_NEAR(Picture("depth/a.png").rgb[3 * kMiddle], 64, 1);
+  const std::string depths = Get("out/depth/a.npy");
+  EXPECT_THAT(depths.substr(0, 128), HasSubstr("'shape': (21, 33)"));
+  ASSERT_EQ(depths.size(), 128 + 4 * 33 * 21);
+  EXPECT_NEAR(LoadBytes<float>(&depths[128 + 4 * kMiddle]), 7, 1e-4);
+}
+
+TEST_F(Filming, AVideoHoldsEveryFrameInOrderAtAnEvenSize) {
+  film_.format = FilmFormat::kMp4;
+  film_.width = 95;
+  film_.height = 71;
+  Must(Shoot());
+  const std::string frames = OutputOf({"ffmpeg", "-loglevel", "error", "-i", Path("out/color.mp4"),
+                                       "-f", "rawvideo", "-pix_fmt", "rgb24", "-"});
+  constexpr size_t kFrameBytes = size_t{96} * 72 * 3;
+  ASSERT_EQ(frames.size(), 17 * kFrameBytes);
+  const Photo last = Must(Draw(*renderer_, Reframed(film_.cameras.back().camera, 96, 72), {}));
+  const double error = MeanError(frames.substr(16 * kFrameBytes), last);
+  EXPECT_LT(error, 4);
+  EXPECT_LT(2 * error, MeanError(frames, last));
+}
+
+TEST_F(Filming, SaysWhenTheCamerasMissTheModel) {
+  film_.cameras[0].camera.translation.z -= 100;
+  Must(Shoot());
+  EXPECT_THAT(warnings_, ElementsAre(HasSubstr("1 of 17 frames show nothing")));
+}
+
+TEST_F(Filming, StopsWhenToldAndRefusesHugeFrames) {
+  const auto cancel = [](size_t) { return absl::CancelledError(); };
+  EXPECT_TRUE(absl::IsCancelled(RenderFilm(*renderer_, film_, Path("out"), warnings_, cancel)));
+  film_.height = kMaxFrameSide;
+  EXPECT_THAT(Shoot().ToString(), HasSubstr("at most 16384"));
+}
+
+}  // namespace
+}  // namespace splatkiln
