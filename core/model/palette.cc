@@ -12,7 +12,7 @@
 #include "core/model/parallel.h"
 
 #ifdef __x86_64__
-#define SPLATKILN_WIDEST_SIMD __attribute__((target_clones("avx512f", "fma", "default")))
+#define SPLATKILN_WIDEST_SIMD __attribute__((target_clones("fma", "default")))
 #else
 #define SPLATKILN_WIDEST_SIMD
 #endif
@@ -32,6 +32,16 @@ Row RowOf(const WeightedVectors& vectors, size_t i) {
   Row row{};
   std::copy_n(vectors.data + i * vectors.stride, vectors.width, row.begin());
   return row;
+}
+
+// Vectors are visited in no order, and waiting for each would take a quarter of the time. GCC drops
+// a call that only prefetches, unless it is inlined.
+constexpr size_t kLookAhead = 8;
+[[gnu::always_inline]] inline void Prefetch(const WeightedVectors& vectors, size_t i) {
+  constexpr size_t kFloatsPerLine = 16;
+  const float* start = vectors.data + i * vectors.stride;
+  for (size_t d = 0; d < vectors.width; d += kFloatsPerLine) __builtin_prefetch(start + d);
+  __builtin_prefetch(start + vectors.width - 1);
 }
 
 float Dot(const Row& a, const Row& b) {
@@ -82,9 +92,10 @@ void Cut(const WeightedVectors& vectors, std::span<Item> items, uint32_t first, 
   }
   const Row direction = SpreadDirection(vectors, items, random);
   double mass = 0;
-  for (Item& item : items) {
-    item.key = Dot(RowOf(vectors, item.index), direction);
-    mass += item.mass;
+  for (size_t i = 0; i < items.size(); ++i) {
+    if (i + kLookAhead < items.size()) Prefetch(vectors, items[i + kLookAhead].index);
+    items[i].key = Dot(RowOf(vectors, items[i].index), direction);
+    mass += items[i].mass;
   }
   std::ranges::sort(items, {}, &Item::key);
   const uint32_t low_parts = parts / 2, high_parts = parts - low_parts;
@@ -114,29 +125,29 @@ std::vector<uint32_t> CutIntoParts(const WeightedVectors& vectors, size_t parts,
 // Lloyd's method would stall, since each vector holds its own mean near.
 class Group {
  public:
-  explicit Group(size_t width) : width_(width) {}
+  Group(size_t size, size_t width) : size_(size), width_(width) {}
 
-  void Add(size_t slot, const Row& row, double weight) {
-    weight_[slot] += weight;
-    count_[slot] += weight > 0 ? 1 : -1;
-    const auto share = static_cast<float>(weight / weight_[slot]);
-    for (size_t d = 0; d < width_; ++d) mean_[d][slot] += share * (row[d] - mean_[d][slot]);
+  // Gives an entry its first mean.
+  void Set(size_t slot, const Row& sum, double weight) {
+    weight_[slot] = weight;
+    rough_weight_[slot] = static_cast<float>(weight);
+    for (size_t d = 0; d < width_; ++d) mean_[d][slot] = sum[d] / rough_weight_[slot];
   }
   float Mean(size_t slot, size_t d) const { return mean_[d][slot]; }
 
   // Returns the slot that the vector is in afterwards.
-  size_t Improve(size_t slot, const Row& row, double weight) {
-    // Taking out nearly all of an entry's weight would leave rounding error as its mean.
+  size_t Improve(size_t slot, const Row& row, float weight) {
+    // No entry is left empty, or with so little weight that its mean would be rounding error.
     const double others = weight_[slot] - weight;
-    if (count_[slot] == 1 || others < 1e-3 * weight) return slot;
-    std::array<float, kGroupSize> distance;
-    SquaredDistances(row, distance);
-    double least = distance[slot] * weight_[slot] / others;
+    if (others < 1e-2 * weight) return slot;
+    Costs costs;
+    JoiningCosts(row, weight, costs);
+    auto least = static_cast<float>(costs[slot] * (weight_[slot] + weight) / others);
+    costs[slot] = least;
     size_t best = slot;
-    for (size_t other = 0; other < kGroupSize; ++other) {
-      const double total = weight_[other] + weight;
-      if (distance[other] * weight_[other] < least * total && count_[other] > 0 && other != slot) {
-        least = distance[other] * weight_[other] / total;
+    for (size_t other = 0; other < size_; ++other) {
+      if (costs[other] < least) [[unlikely]] {
+        least = costs[other];
         best = other;
       }
     }
@@ -148,8 +159,17 @@ class Group {
   }
 
  private:
-  SPLATKILN_WIDEST_SIMD void SquaredDistances(const Row& row,
-                                              std::array<float, kGroupSize>& distance) const {
+  using Costs = std::array<float, kGroupSize>;
+
+  void Add(size_t slot, const Row& row, float weight) {
+    weight_[slot] += weight;
+    rough_weight_[slot] = static_cast<float>(weight_[slot]);
+    const float share = weight / rough_weight_[slot];
+    for (size_t d = 0; d < width_; ++d) mean_[d][slot] += share * (row[d] - mean_[d][slot]);
+  }
+
+  // How much each entry's error would grow if the vector joined it, over the vector's weight.
+  SPLATKILN_WIDEST_SIMD void JoiningCosts(const Row& row, float weight, Costs& costs) const {
     constexpr size_t kChains = 8;  // Independent sums, to hide the latency of each.
     for (size_t start = 0; start < kGroupSize; start += kChains * kLanes) {
       std::array<Lanes, kChains> sums{};
@@ -161,15 +181,17 @@ class Group {
           sums[chain] += (means - row[d]) * (means - row[d]);
         }
       }
-      std::memcpy(&distance[start], sums.data(), sizeof sums);
+      std::memcpy(&costs[start], sums.data(), sizeof sums);
     }
+    const Costs weights = rough_weight_;  // A copy cannot overlap `costs`, so the loop vectorises.
+    for (size_t i = 0; i < kGroupSize; ++i) costs[i] *= weights[i] / (weights[i] + weight);
   }
 
-  size_t width_;
   // The padding keeps one entry's numbers out of one cache set.
   alignas(64) std::array<std::array<float, kGroupSize + 16>, kMaxWidth> mean_{};
   std::array<double, kGroupSize> weight_{};
-  std::array<int, kGroupSize> count_{};
+  std::array<float, kGroupSize> rough_weight_{};
+  size_t size_, width_;
 };
 
 // Sets the entries to their vectors' means, moving vectors within each group on the way.
@@ -185,14 +207,26 @@ void Refine(const WeightedVectors& vectors, const std::vector<uint32_t>& group_o
     members[group_of_entry[palette.labels[i]]].push_back(i);
   }
   const auto refine_group = [&](size_t number) {
-    Group group(vectors.width);
-    for (const uint32_t i : members[number]) {
-      group.Add(slot_of[palette.labels[i]], RowOf(vectors, i), vectors.weights[i]);
+    const std::vector<uint32_t>& indices = members[number];
+    const auto visit = [&](const auto& action) {
+      for (size_t n = 0; n < indices.size(); ++n) {
+        if (n + kLookAhead < indices.size()) Prefetch(vectors, indices[n + kLookAhead]);
+        const uint32_t i = indices[n];
+        action(palette.labels[i], RowOf(vectors, i), vectors.weights[i]);
+      }
+    };
+    std::vector<std::pair<Row, double>> totals(entries[number].size());
+    visit([&](uint32_t label, const Row& row, float weight) {
+      AddScaled(totals[slot_of[label]].first, row, weight);
+      totals[slot_of[label]].second += weight;
+    });
+    Group group(totals.size(), vectors.width);
+    for (size_t slot = 0; slot < totals.size(); ++slot) {
+      group.Set(slot, totals[slot].first, totals[slot].second);
     }
-    for (const uint32_t i : members[number]) {
-      palette.labels[i] = entries[number][group.Improve(slot_of[palette.labels[i]],
-                                                        RowOf(vectors, i), vectors.weights[i])];
-    }
+    visit([&](uint32_t& label, const Row& row, float weight) {
+      label = entries[number][group.Improve(slot_of[label], row, weight)];
+    });
     for (const uint32_t entry : entries[number]) {
       for (size_t d = 0; d < vectors.width; ++d) {
         palette.entries[entry * vectors.width + d] = group.Mean(slot_of[entry], d);

@@ -123,7 +123,7 @@ class FilmWriter {
       RETURN_IF_ERROR(videos_[i].Finish().status());
       RETURN_IF_ERROR(SyncFile(folder_ / absl::StrCat(NameOf(film_.channels[i]), ".mp4")));
     }
-    return WriteCameras(film_.cameras, film_.offset, folder_ / "cameras.json");
+    return WriteCameras(film_.cameras, film_.offset, folder_ / "frames.json");
   }
 
  private:

@@ -27,7 +27,8 @@ struct Film {
   Vec3d offset{};  // The model's.
 };
 
-// Writes CHANNEL/NAME.png or .jpg, or CHANNEL.mp4, and the frames' cameras.json. Beside a depth
+// Writes CHANNEL/NAME.png or .jpg, or CHANNEL.mp4, and frames.json, which is like cameras.json.
+// Beside a depth
 // picture goes a NAME.npy with the depths themselves.
 absl::Status RenderFilm(Renderer& renderer, Film film, const std::filesystem::path& folder,
                         std::vector<std::string>& warnings, OnView on_view = KeepGoing);
