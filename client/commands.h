@@ -20,8 +20,9 @@ void AddCommonFlags(const Command& command, CommonFlags* flags);
 void AddLabelFlag(const Command& command, const std::string& help,
                   std::map<std::string, std::string>* labels);
 
-void AddRunCommands(const Command& program);  // run, submit
-void AddJobCommands(const Command& program);  // Those that take JOB... or --label.
+void AddRunCommands(const Command& program);    // run, submit
+void AddModelCommands(const Command& program);  // eval, render, convert
+void AddJobCommands(const Command& program);    // Those that take JOB... or --label.
 void AddInspectCommand(const Command& program);
 void AddListCommands(const Command& program);  // list, workers
 

@@ -1,5 +1,6 @@
 #include "worker/inspect.h"
 #include "worker/job.h"
+#include "worker/model_jobs.h"
 #include "worker/reconstruct.h"
 
 namespace splatkiln {
@@ -8,6 +9,8 @@ JobKinds AllJobKinds() {
   return {
       {v1::JobSpec::RECONSTRUCT, Reconstruct},
       {v1::JobSpec::INSPECT, Inspect},
+      {v1::JobSpec::EVALUATE, EvaluateModel},
+      {v1::JobSpec::RENDER, RenderModel},
   };
 }
 

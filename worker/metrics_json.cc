@@ -32,6 +32,9 @@ absl::Status WriteMetricsJson(const JobMetrics& metrics, const std::filesystem::
   json["device"] = metrics.device;
   json["peak_memory_bytes"] = metrics.peak_memory_bytes;
   json["warnings"] = metrics.warnings;
+  for (const auto& [step, score] : metrics.tests) {
+    AddScores(score, std::nullopt, json["tests"].emplace_back(Json{{"step", step}}));
+  }
   for (const ViewScore& view : evaluation.views) {
     AddScores(view.score, view.lpips, json["views"].emplace_back(Json{{"name", view.name}}));
   }

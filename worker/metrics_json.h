@@ -27,7 +27,8 @@ class PhaseTimer {
 };
 
 struct JobMetrics {
-  Evaluation evaluation;  // Without views, the scores are left out.
+  Evaluation evaluation;                     // Without views, the scores are left out.
+  std::vector<std::pair<int, Score>> tests;  // By step.
   size_t gaussians = 0;
   int steps = 0;
   int resumed_from_step = 0;

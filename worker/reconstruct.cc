@@ -6,7 +6,6 @@
 #include "absl/strings/str_format.h"
 #include "common/atomic_file.h"
 #include "common/status_macros.h"
-#include "core/model/formats.h"
 #include "core/model/ply.h"
 #include "core/results/cameras_json.h"
 #include "core/train/seed_model.h"
@@ -14,7 +13,9 @@
 #include "proto/job_options.h"
 #include "worker/checkpoints.h"
 #include "worker/metrics_json.h"
+#include "worker/model_jobs.h"
 #include "worker/scene_input.h"
+#include "worker/training_outputs.h"
 
 namespace splatkiln {
 namespace {
@@ -38,15 +39,13 @@ class Reconstruction {
     if (resumed_) {
       metrics_.resumed_from_step = resumed_->state.step;
     } else if (job_.HasInput("model")) {
-      ASSIGN_OR_RETURN(const InputPath start, job_.Input("model"));
-      std::vector<std::string> warnings;
-      ASSIGN_OR_RETURN(model_, ReadModel(start.path, warnings));
-      for (const std::string& warning : warnings) job_.Warn(warning);
+      ASSIGN_OR_RETURN(model_, LoadJobModel(job_));
     } else {
       model_ = SeedModel(scene_, recipe_);
     }
     job_.Info(absl::StrFormat("training %d steps on %d photos; %d are held out", recipe_.iterations,
                               scene_.train.size(), scene_.test.size()));
+    RETURN_IF_ERROR(outputs_.Start(recipe_.iterations));
     metrics_.seconds.Lap("initialize");
     return absl::OkStatus();
   }
@@ -71,12 +70,12 @@ class Reconstruction {
     });
     metrics_.seconds.Lap("export");
 
-    if (scene_.test.empty()) return absl::OkStatus();
-    ASSIGN_OR_RETURN(metrics_.evaluation,
-                     Evaluate(trainer->renderer(), scene_.test, scene_.background));
-    job_.SetMetric("psnr", metrics_.evaluation.mean.psnr);
-    job_.SetMetric("ssim", metrics_.evaluation.mean.ssim);
-    metrics_.seconds.Lap("evaluate");
+    if (!scene_.test.empty()) {
+      ASSIGN_OR_RETURN(metrics_.evaluation, EvaluateHeldOut(job_, trainer->renderer(), scene_));
+      metrics_.seconds.Lap("evaluate");
+    }
+    RETURN_IF_ERROR(outputs_.DrawPictures(trainer->renderer()));
+    metrics_.seconds.Lap("draw_report");
     return absl::OkStatus();
   }
 
@@ -86,11 +85,13 @@ class Reconstruction {
     RETURN_IF_ERROR(WriteCamerasJson(scene_, model_.offset, folder / "cameras.json"));
     SetRecipe(ListKnobs(preset_, recipe_), &options_);
     RETURN_IF_ERROR(WriteFileAtomically(folder / "config.json", {FormatConfig(options_)}));
+    metrics_.gaussians = model_.size();
+    RETURN_IF_ERROR(outputs_.WriteExports(model_, recipe_.iterations));
+    RETURN_IF_ERROR(outputs_.WriteReportPage(options_));
     scene_ = {};  // Freeing the photos takes a while, and the disk is still busy.
     RETURN_IF_ERROR(writing_model_.get());
     metrics_.seconds.Lap("write");
 
-    metrics_.gaussians = model_.size();
     metrics_.steps = recipe_.iterations;
     metrics_.peak_memory_bytes = job_.peak_memory_bytes();
     metrics_.warnings = job_.warnings();
@@ -101,8 +102,9 @@ class Reconstruction {
  private:
   absl::Status Train(Trainer& trainer) {
     while (!trainer.done()) {
-      ASSIGN_OR_RETURN(const Progress progress, trainer.Advance());
+      ASSIGN_OR_RETURN(const Progress progress, trainer.Advance(outputs_.NextPause()));
       ReportProgress(progress);
+      RETURN_IF_ERROR(outputs_.AfterAdvance(trainer, progress));
       if (trainer.done()) break;
       const bool stop = job_.stop_requested();
       if (stop ? job_.will_resume() : checkpoints_.IsDue()) {
@@ -140,6 +142,7 @@ class Reconstruction {
   Checkpoints checkpoints_;
   JobMetrics metrics_;
   Scene scene_;
+  TrainingOutputs outputs_{job_, scene_, metrics_};
   Recipe recipe_;
   std::optional<CheckpointFile> resumed_;
   Model model_;  // The start, and then the result.

@@ -67,17 +67,6 @@ absl::StatusOr<Model> DecodeFile(const fs::path& path) {
   return Naming(path, ply.RowCount("chunk") > 0 ? DecodeCompressedPly(ply) : DecodePly(ply));
 }
 
-absl::StatusOr<fs::path> ModelFileIn(const fs::path& folder) {
-  for (const fs::path& file :
-       {folder / "model.ply", NewestPaperModel(folder), folder / "meta.json"}) {
-    if (std::error_code error; fs::is_regular_file(file, error)) return file;
-  }
-  return absl::NotFoundError(absl::StrCat(
-      folder.string(),
-      ": the folder holds no model.ply, point_cloud/iteration_N/point_cloud.ply or meta.json. "
-      "Name the model's file."));
-}
-
 // Other tools write an opacity of 0 or 1, and a size of 0, as infinite logits and logarithms.
 void MakeLimitsFinite(Model& model) {
   constexpr float kLimit = 30;
@@ -102,11 +91,20 @@ bool IsDrawable(const Model& model, size_t i) {
 
 }  // namespace
 
-absl::StatusOr<Model> ReadModel(const fs::path& path, std::vector<std::string>& warnings) {
-  fs::path file = path;
-  if (std::error_code error; fs::is_directory(path, error)) {
-    ASSIGN_OR_RETURN(file, ModelFileIn(path));
+absl::StatusOr<fs::path> FindModelFile(const fs::path& path) {
+  if (std::error_code error; !fs::is_directory(path, error)) return path;
+  for (const fs::path& file :
+       {path / "model.ply", NewestPaperModel(path), path / "meta.json"}) {
+    if (std::error_code error; fs::is_regular_file(file, error)) return file;
   }
+  return absl::NotFoundError(absl::StrCat(
+      path.string(),
+      ": the folder holds no model.ply, point_cloud/iteration_N/point_cloud.ply or meta.json. "
+      "Name the model's file."));
+}
+
+absl::StatusOr<Model> ReadModel(const fs::path& path, std::vector<std::string>& warnings) {
+  ASSIGN_OR_RETURN(const fs::path file, FindModelFile(path));
   ASSIGN_OR_RETURN(Model model, DecodeFile(file));
   MakeLimitsFinite(model);
   const size_t stored = model.size();

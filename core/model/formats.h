@@ -1,4 +1,4 @@
-// Every model file format behind two calls. docs/formats.md says what each one keeps.
+// Every model file format behind two calls. docs/outputs.md says what each one keeps.
 #pragma once
 
 #include <filesystem>
@@ -14,6 +14,9 @@ namespace splatkiln {
 // are dropped with a warning, so the result is finite, and it is never empty.
 absl::StatusOr<Model> ReadModel(const std::filesystem::path& path,
                                 std::vector<std::string>& warnings);
+
+// The file that ReadModel reads for `path`.
+absl::StatusOr<std::filesystem::path> FindModelFile(const std::filesystem::path& path);
 
 // Whether the name ends in .ply, .compressed.ply, .splat, .spz, .sog or .glb.
 absl::Status CheckModelFileName(const std::filesystem::path& path);

@@ -72,7 +72,7 @@ absl::StatusOr<Accessor> FindAccessor(const Json& gltf, std::string_view binary,
       count - 1 > (binary.size() - row_bytes) / stride) {
     return Damaged(absl::StrCat(name, " does not fit the file's data"));
   }
-  return Accessor{binary.data(), count, stride, type};
+  return Accessor{&binary.front(), count, stride, type};
 }
 
 absl::StatusOr<Model> ReadPrimitive(const Json& gltf, std::string_view binary,
@@ -181,7 +181,7 @@ absl::StatusOr<Model> ReadGltf(const Json& gltf, std::string_view binary) {
 // Takes the next chunk's content off `rest`, as much as is there.
 std::string_view TakeChunk(std::string_view& rest) {
   if (rest.size() < kChunkHeaderBytes) return {};
-  const std::string_view content = rest.substr(kChunkHeaderBytes, LoadBytes<uint32_t>(rest.data()));
+  const std::string_view content = rest.substr(kChunkHeaderBytes, LoadBytes<uint32_t>(&rest.front()));
   rest.remove_prefix(kChunkHeaderBytes + content.size());
   return content;
 }

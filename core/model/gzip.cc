@@ -62,7 +62,7 @@ absl::StatusOr<std::string> Gzip(std::string_view bytes) {
 absl::StatusOr<Bytes> Gunzip(std::string_view stream, size_t size) {
   constexpr size_t kBestRatio = 1032;  // Of deflate.
   constexpr int kGzipWrapper = 16;
-  const absl::Status damaged = Damaged("its compressed data is damaged or cut short");
+  absl::Status damaged = Damaged("its compressed data is damaged or cut short");
   if (size / kBestRatio > stream.size()) return damaged;
   Bytes bytes(size);
   z_stream state{};

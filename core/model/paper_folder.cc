@@ -17,10 +17,6 @@ namespace {
 
 namespace fs = std::filesystem;
 
-fs::path ModelPath(const fs::path& folder, int iteration) {
-  return folder / "point_cloud" / absl::StrCat("iteration_", iteration) / "point_cloud.ply";
-}
-
 // Python tools evaluate cfg_args, and the paper's viewer ends a value at a comma or bracket.
 std::string PythonString(const std::string& text) {
   return absl::StrCat("'",
@@ -69,8 +65,12 @@ absl::Status WritePoints(const std::vector<ColoredPoint>& points, Vec3d offset,
 
 }  // namespace
 
+fs::path PaperModelPath(const fs::path& folder, int iteration) {
+  return folder / "point_cloud" / absl::StrCat("iteration_", iteration) / "point_cloud.ply";
+}
+
 absl::Status WritePaperModel(const Model& model, int iteration, const fs::path& folder) {
-  const fs::path path = ModelPath(folder, iteration);
+  const fs::path path = PaperModelPath(folder, iteration);
   RETURN_IF_ERROR(MakeFolders(path.parent_path()));
   return WritePly(model, path);
 }
@@ -92,7 +92,7 @@ int NewestPaperIteration(const fs::path& folder) {
     int iteration = 0;
     if (absl::SimpleAtoi(absl::StripPrefix(entry.path().filename().string(), "iteration_"),
                          &iteration) &&
-        fs::exists(ModelPath(folder, iteration), error)) {
+        fs::exists(PaperModelPath(folder, iteration), error)) {
       newest = Max(newest, iteration);
     }
   }
@@ -100,7 +100,7 @@ int NewestPaperIteration(const fs::path& folder) {
 }
 
 fs::path NewestPaperModel(const fs::path& folder) {
-  return ModelPath(folder, NewestPaperIteration(folder));
+  return PaperModelPath(folder, NewestPaperIteration(folder));
 }
 
 }  // namespace splatkiln

@@ -27,7 +27,8 @@ struct PaperRun {
   std::vector<ColoredPoint> seeds;   // Empty: a sample of the Gaussians stands in.
 };
 
-// Writes FOLDER/point_cloud/iteration_N/point_cloud.ply.
+// FOLDER/point_cloud/iteration_N/point_cloud.ply
+std::filesystem::path PaperModelPath(const std::filesystem::path& folder, int iteration);
 absl::Status WritePaperModel(const Model& model, int iteration,
                              const std::filesystem::path& folder);
 // Writes that, cfg_args, input.ply and cameras.json.

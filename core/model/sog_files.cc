@@ -82,7 +82,7 @@ absl::StatusOr<NamedFiles> Unzip(std::string_view bytes) {
   const std::unique_ptr<archive, decltype(&archive_read_free)> zip(archive_read_new(),
                                                                    archive_read_free);
   archive_read_support_format_zip_seekable(zip.get());
-  const absl::Status damaged = Damaged("the zip is damaged, cut short or not a .sog");
+  absl::Status damaged = Damaged("the zip is damaged, cut short or not a .sog");
   if (archive_read_open_memory(zip.get(), bytes.data(), bytes.size()) != ARCHIVE_OK) return damaged;
   NamedFiles files;
   archive_entry* entry = nullptr;

@@ -111,10 +111,10 @@ Quatf UnpackRotation(const char* bytes, uint32_t version) {
 }
 
 absl::StatusOr<Header> ReadHeader(std::string_view bytes) {
-  if (bytes.size() < sizeof(Header) || LoadBytes<uint32_t>(bytes.data()) != kMagic) {
+  if (bytes.size() < sizeof(Header) || LoadBytes<uint32_t>(&bytes.front()) != kMagic) {
     return absl::InvalidArgumentError("this is not an .spz file. If it is a .gz, unpack it first.");
   }
-  const auto header = LoadBytes<Header>(bytes.data());
+  const auto header = LoadBytes<Header>(&bytes.front());
   if (header.version < 2 || header.version > 4 || header.sh_degree > kMaxShDegree ||
       header.count > kMaxGaussiansInFile) {
     return absl::InvalidArgumentError(absl::StrFormat(
@@ -130,7 +130,7 @@ absl::StatusOr<Bytes> ReadStreams(std::string_view file, const Header& header) {
   struct Sizes {
     uint64_t packed, raw;
   };
-  const absl::Status damaged = Damaged("its compressed streams are damaged or cut short");
+  absl::Status damaged = Damaged("its compressed streams are damaged or cut short");
   const size_t stream_count = header.sh_degree > 0 ? kArrayCount : kSh;
   if (file.size() < 2 * sizeof(Header) || header.stream_count < stream_count) return damaged;
   const size_t table = LoadBytes<uint32_t>(file.data() + sizeof(Header));

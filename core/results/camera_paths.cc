@@ -179,7 +179,7 @@ std::vector<NamedCamera> Orbit(const std::vector<NamedCamera>& capture, const Ba
 
 std::vector<NamedCamera> Tour(std::vector<NamedCamera> capture, int frames) {
   constexpr size_t kMaxKeys = 2000;  // Finding each one's nearest takes their square in time.
-  std::ranges::stable_sort(capture, {}, &NamedCamera::name);
+  std::ranges::sort(capture, {}, &NamedCamera::name);
   std::vector<Key> keys;
   double extent = 1e-9;
   for (size_t i = 0; i < capture.size(); i += CeilDiv(capture.size(), kMaxKeys)) {

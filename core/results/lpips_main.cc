@@ -35,7 +35,7 @@ void ScorePairs(const std::string& path) {
 
 }  // namespace
 
-int main(int argc, char** argv) {  // NOLINT(bugprone-exception-escape): only bad_alloc.
+int main(int argc, char** argv) {
   if (argc != 2) {
     std::fputs("splatkiln-worker runs this program. Use `splatkiln eval --lpips FILE`.\n", stderr);
     return 2;

@@ -72,7 +72,7 @@ std::string TinyNetwork(const std::string& output) {
                             Field(5, Field(1, 1) + Field(1, 3) + Field(1, 1) + Field(1, 1) +
                                          Field(2, 1) + Field(8, "weights") + Field(9, weights)) +
                             Field(11, tensor("in0")) + Field(11, tensor("in1")) +
-                            Field(12, Field(1, output));
+                            Field(12, tensor(output));
   return Field(1, 7) + Field(7, graph) + Field(8, Field(2, 11));
 }
 

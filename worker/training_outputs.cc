@@ -1,0 +1,161 @@
+#include "worker/training_outputs.h"
+
+#include <algorithm>
+#include <nlohmann/json.hpp>
+
+#include "absl/strings/str_cat.h"
+#include "absl/strings/str_format.h"
+#include "absl/strings/str_replace.h"
+#include "absl/strings/strip.h"
+#include "absl/time/clock.h"
+#include "common/atomic_file.h"
+#include "common/files.h"
+#include "common/status_macros.h"
+#include "core/model/formats.h"
+#include "core/model/paper_folder.h"
+#include "core/results/pictures.h"
+#include "proto/job_options.h"
+#include "proto/messages.h"
+
+namespace splatkiln {
+namespace {
+
+namespace fs = std::filesystem;
+
+constexpr const char* kPreviewName = "preview.jpg";
+
+// The paper's viewer opens the capture by this path. Only a private worker shares the user's.
+std::string SourcePath(const Job& job) {
+  const absl::StatusOr<InputPath> input = job.Input("scene");
+  return input.ok() && input->root.empty() ? input->path.string() : job.spec().name();
+}
+
+}  // namespace
+
+absl::Status TrainingOutputs::Start(int total_steps) {
+  const v1::JobOptions& options = job_.spec().options();
+  tests_.insert(options.test_iterations().begin(), options.test_iterations().end());
+  saves_.insert(options.save_iterations().begin(), options.save_iterations().end());
+  if (!tests_.empty() && scene_.test.empty()) {
+    job_.Warn("--test-iterations scores nothing, since no photos are held out. Add --eval.");
+    tests_.clear();
+  }
+  pauses_ = tests_;
+  pauses_.insert(saves_.begin(), saves_.end());
+  if (const auto late = pauses_.upper_bound(total_steps); late != pauses_.end()) {
+    job_.Warn(absl::StrFormat("Training ends at step %d, so nothing is scored or saved at step %d.",
+                              total_steps, *late));
+  }
+  while (NextPause() <= metrics_.resumed_from_step) {
+    const int step = pauses_.extract(pauses_.begin()).value();
+    if (saves_.contains(step)) RETURN_IF_ERROR(PublishSnapshot(step));
+  }
+  return absl::OkStatus();
+}
+
+absl::Status TrainingOutputs::AfterAdvance(Trainer& trainer, const Progress& progress) {
+  const int step = progress.step;
+  Renderer& renderer = trainer.renderer();
+  pauses_.erase(step);
+  RETURN_IF_ERROR(RecordProgress({step, progress.loss, progress.gaussians}, progress.total_steps,
+                                 renderer, scene_, scene_.background, report_));
+  if (tests_.contains(step)) {
+    ASSIGN_OR_RETURN(const Evaluation scores, Evaluate(renderer, scene_.test, scene_.background));
+    job_.Info(absl::StrFormat("step %d: %.2f dB PSNR, %.4f SSIM", step, scores.mean.psnr,
+                              scores.mean.ssim));
+    report_.test_psnr.push_back({step, scores.mean.psnr});
+    metrics_.tests.emplace_back(step, scores.mean);
+  }
+  if (saves_.contains(step)) {
+    ASSIGN_OR_RETURN(const Model model, trainer.ExportModel());
+    RETURN_IF_ERROR(WritePaperModel(model, step, SnapshotFolder(job_.lease().attempt())));
+    RETURN_IF_ERROR(PublishSnapshot(step));
+  }
+  if (const absl::Time start = absl::Now(); start >= next_preview_ || trainer.done()) {
+    RETURN_IF_ERROR(
+        WritePreview(renderer, scene_, scene_.background, job_.result_folder() / kPreviewName));
+    // However slow the device or the disk, previews take at most a two-hundredth of the time.
+    next_preview_ = start + std::max(absl::Seconds(2), 200 * (absl::Now() - start));
+  }
+  return absl::OkStatus();
+}
+
+absl::Status TrainingOutputs::DrawPictures(Renderer& renderer) {
+  report_.evaluation = metrics_.evaluation;
+  return DrawReportPictures(renderer, scene_, scene_.background, report_);
+}
+
+// Beside the checkpoints, since an attempt that stops loses its result folder.
+fs::path TrainingOutputs::SnapshotFolder(int attempt) const {
+  return job_.environment().output_dir / AttemptFolder(job_.lease().job_id(), attempt);
+}
+
+absl::Status TrainingOutputs::PublishSnapshot(int step) {
+  const fs::path target = PaperModelPath(job_.result_folder(), step);
+  for (int attempt = job_.lease().attempt(); attempt > 0; --attempt) {
+    const fs::path source = PaperModelPath(SnapshotFolder(attempt), step);
+    if (!Exists(source)) continue;
+    RETURN_IF_ERROR(MakeFolders(target.parent_path()));
+    std::error_code error;
+    fs::create_hard_link(source, target, error);
+    // Some shared file systems have no hard links.
+    if (error) RETURN_IF_ERROR(Rename(source, target));
+    return SyncFolder(target.parent_path());
+  }
+  job_.Warn(absl::StrFormat("The snapshot of step %d was lost with an earlier attempt.", step));
+  return absl::OkStatus();
+}
+
+absl::Status TrainingOutputs::WriteExports(const Model& model, int steps) {
+  const v1::JobOptions& options = job_.spec().options();
+  for (const std::string& format : std::set(options.export_().begin(), options.export_().end())) {
+    if (format == "ply") continue;  // Every job writes it.
+    RETURN_IF_ERROR(job_.CheckStop());
+    job_.SetActivity("exporting " + format);
+    if (format == "paper") {
+      PaperRun run = {.iteration = steps,
+                      .source_path = SourcePath(job_),
+                      .resolution = options.has_resolution() ? options.resolution() : -1,
+                      .white_background = scene_.background.x > 0,
+                      .eval = !scene_.test.empty()};
+      for (const SeedPoint& point : scene_.points)
+        run.seeds.push_back({point.position, point.color});
+      RETURN_IF_ERROR(WritePaperFolder(model, run, job_.result_folder()));
+      continue;
+    }
+    std::vector<std::string> warnings;
+    const absl::Status status =
+        WriteModel(model, job_.result_folder() / ("model." + format), warnings);
+    // That one format cannot hold the model is no reason to lose the others.
+    if (absl::IsOutOfRange(status)) {
+      job_.Warn(
+          absl::StrCat("Not exported: ",
+                       absl::StripPrefix(status.message(), (job_.result_folder() / "").string())));
+    } else {
+      RETURN_IF_ERROR(status);
+    }
+    for (const std::string& warning : warnings) job_.Warn(warning);
+  }
+  if (!options.export_().empty()) metrics_.seconds.Lap("convert");
+  return absl::OkStatus();
+}
+
+absl::Status TrainingOutputs::WriteReportPage(const v1::JobOptions& options) {
+  report_.name = job_.spec().name();
+  report_.version = SPLATKILN_VERSION;
+  report_.device = metrics_.device;
+  report_.gaussians = metrics_.gaussians;
+  report_.max_gaussians = job_.spec().options().max_gaussians();
+  report_.peak_memory_bytes = job_.peak_memory_bytes();
+  for (const auto& [phase, seconds] : metrics_.seconds.phases()) {
+    report_.stage_seconds.emplace_back(absl::StrReplaceAll(phase, {{"_", " "}}), seconds);
+  }
+  const auto config = nlohmann::ordered_json::parse(FormatConfig(options));
+  for (const auto& [name, value] : config.items()) {
+    report_.options.emplace_back(name, value.is_string() ? value.get<std::string>() : value.dump());
+  }
+  report_.warnings = job_.warnings();
+  return WriteReport(report_, job_.result_folder() / "report.html");
+}
+
+}  // namespace splatkiln

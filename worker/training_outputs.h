@@ -1,0 +1,45 @@
+#pragma once
+
+#include <filesystem>
+#include <set>
+
+#include "absl/time/time.h"
+#include "core/results/report.h"
+#include "core/train/trainer.h"
+#include "worker/job.h"
+#include "worker/metrics_json.h"
+
+namespace splatkiln {
+
+// What a reconstruction yields besides its model: scores and snapshots on the way, the preview,
+// the exports and the report.
+class TrainingOutputs {
+ public:
+  TrainingOutputs(Job& job, const Scene& scene, JobMetrics& metrics)
+      : job_(job), scene_(scene), metrics_(metrics) {}
+
+  // Before training, once metrics.resumed_from_step is set.
+  absl::Status Start(int total_steps);
+  // The step that Advance must not pass.
+  int NextPause() const { return pauses_.empty() ? INT32_MAX : *pauses_.begin(); }
+  absl::Status AfterAdvance(Trainer& trainer, const Progress& progress);
+  // After the evaluation.
+  absl::Status DrawPictures(Renderer& renderer);
+
+  // These need no device, and the last needs no scene. `options` are the resolved ones.
+  absl::Status WriteExports(const Model& model, int steps);
+  absl::Status WriteReportPage(const v1::JobOptions& options);
+
+ private:
+  std::filesystem::path SnapshotFolder(int attempt) const;
+  absl::Status PublishSnapshot(int step);
+
+  Job& job_;
+  const Scene& scene_;
+  JobMetrics& metrics_;
+  std::set<int> tests_, saves_, pauses_;
+  absl::Time next_preview_ = absl::InfinitePast();
+  Report report_;
+};
+
+}  // namespace splatkiln
