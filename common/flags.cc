@@ -82,8 +82,10 @@ CLI::Option* Command::AddOption(const FlagSpec& spec, Arity arity, Setter setter
   option->multi_option_policy(arity == Arity::kMany ? CLI::MultiOptionPolicy::TakeAll
                                                     : CLI::MultiOptionPolicy::TakeLast);
   if (arity == Arity::kSwitch) option->expected(0);
-  if (arity == Arity::kMany && option->get_positional())
+  // Lists of numbers run on as in train.py: --test_iterations 7000 30000.
+  if (arity == Arity::kMany && (option->get_positional() || spec.value_name == "N")) {
     option->expected(1, -1)->allow_extra_args();
+  }
   if (!spec.group.empty()) option->group(spec.group);
   if (!spec.choices.empty()) {
     option->check(CLI::IsMember(spec.choices));

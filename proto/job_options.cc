@@ -117,7 +117,7 @@ FlagSpec SpecOf(const FieldDescriptor& field) {
   FlagSpec spec{.names = "--" + dashed, .help = flag.help(), .group = "Job options"};
   if (dashed != field.name()) spec.names += ",--" + field.name();
   if (!flag.letter().empty()) spec.names = "-" + flag.letter() + "," + spec.names;
-  if (field.is_repeated()) {
+  if (field.is_repeated() && field.cpp_type() == FieldDescriptor::CPPTYPE_STRING) {
     spec.value_name = "A,B,...";
     if (!flag.choices().empty()) spec.help += ": " + absl::StrJoin(flag.choices(), ", ");
   } else if (!flag.choices().empty()) {

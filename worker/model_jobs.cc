@@ -96,16 +96,14 @@ absl::Status PlanMotion(Job& job, const Model& model, Film& film) {
   } else if (settings.tour()) {
     if (film.cameras.empty()) {
       return absl::InvalidArgumentError(
-          "--tour needs cameras. Give --scene, or keep cameras.json beside the model.");
+          "--tour needs cameras. Give --scene, or a result's own model.");
     }
     const int usual = Clamp(kFramesPerStop * static_cast<int>(film.cameras.size()), kMinTourFrames,
                             kMaxTourFrames);
     film.cameras = Tour(film.cameras, settings.has_frames() ? settings.frames() : usual);
   } else if (settings.orbit() || film.cameras.empty()) {
-    Ball subject = Bulk(model);
-    subject.center += model.offset;
-    film.cameras =
-        Orbit(film.cameras, subject, settings.has_frames() ? settings.frames() : kOrbitFrames);
+    film.cameras = Orbit(film.cameras, Subject(model),
+                         settings.has_frames() ? settings.frames() : kOrbitFrames);
   } else {
     return absl::OkStatus();
   }

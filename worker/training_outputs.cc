@@ -107,6 +107,12 @@ absl::Status TrainingOutputs::PublishSnapshot(int step) {
 }
 
 absl::Status TrainingOutputs::WriteExports(const Model& model, int steps) {
+  if (const Vec3d offset = model.offset; Length(offset) > 0) {
+    const std::string list = nlohmann::ordered_json{offset.x, offset.y, offset.z}.dump();
+    job_.Warn(absl::StrCat("The capture is too far from its origin for floats. Add ", list,
+                           " (offset.json) to the model's coordinates to reach its frame."));
+    RETURN_IF_ERROR(WriteFileAtomically(job_.result_folder() / "offset.json", {list, "\n"}));
+  }
   const v1::JobOptions& options = job_.spec().options();
   for (const std::string& format : std::set(options.export_().begin(), options.export_().end())) {
     if (format == "ply") continue;  // Every job writes it.

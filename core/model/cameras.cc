@@ -72,7 +72,12 @@ absl::StatusOr<std::vector<NamedCamera>> ReadCameras(const fs::path& path, Vec3d
 fs::path FindCameras(const fs::path& model) {
   std::error_code error;
   fs::path folder = fs::weakly_canonical(fs::absolute(model, error), error);
-  if (!fs::is_directory(folder, error)) folder = folder.parent_path();
+  if (!fs::is_directory(folder, error)) {
+    // A file of another name may be an edited copy, which the cameras no longer fit.
+    const std::string name = folder.filename();
+    if (!name.starts_with("model.") && !name.starts_with("point_cloud.")) return {};
+    folder = folder.parent_path();
+  }
   if (folder.parent_path().filename() == "point_cloud") folder = folder.parent_path().parent_path();
   const fs::path file = folder / "cameras.json";
   return fs::is_regular_file(file, error) ? file : fs::path();

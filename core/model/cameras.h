@@ -24,7 +24,7 @@ absl::Status WriteCameras(const std::vector<NamedCamera>& cameras, Vec3d offset,
 absl::StatusOr<std::vector<NamedCamera>> ReadCameras(const std::filesystem::path& path,
                                                      Vec3d offset);
 
-// Where a model's cameras.json is, in a job's folder or the paper's. Empty if there is none.
+// The cameras.json of a job's folder or the paper's, given that folder or its model. Else empty.
 std::filesystem::path FindCameras(const std::filesystem::path& model);
 
 // The unit vector against gravity, given that people hold a camera level from left to right.

@@ -48,10 +48,10 @@ absl::StatusOr<std::vector<NamedCamera>> NeededCameras(const Conversion& convers
       conversion.cameras.empty() ? FindCameras(conversion.input) : conversion.cameras;
   if (!path.empty()) return ReadCameras(path, offset);
   if (!for_upright) return std::vector<NamedCamera>();
-  return absl::FailedPreconditionError(absl::StrCat(
-      conversion.input.string(),
-      ": no cameras.json lies beside it to tell which way is up. Give --cameras FILE or --up "
-      "X,Y,Z."));
+  return absl::FailedPreconditionError(
+      absl::StrCat(conversion.input.string(),
+                   ": it has no cameras.json to tell which way is up. Give --cameras FILE or --up "
+                   "X,Y,Z."));
 }
 
 absl::Status CheckOutputIsFree(const Conversion& conversion) {

@@ -93,8 +93,7 @@ bool IsDrawable(const Model& model, size_t i) {
 
 absl::StatusOr<fs::path> FindModelFile(const fs::path& path) {
   if (std::error_code error; !fs::is_directory(path, error)) return path;
-  for (const fs::path& file :
-       {path / "model.ply", NewestPaperModel(path), path / "meta.json"}) {
+  for (const fs::path& file : {path / "model.ply", NewestPaperModel(path), path / "meta.json"}) {
     if (std::error_code error; fs::is_regular_file(file, error)) return file;
   }
   return absl::NotFoundError(absl::StrCat(

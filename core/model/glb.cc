@@ -181,7 +181,8 @@ absl::StatusOr<Model> ReadGltf(const Json& gltf, std::string_view binary) {
 // Takes the next chunk's content off `rest`, as much as is there.
 std::string_view TakeChunk(std::string_view& rest) {
   if (rest.size() < kChunkHeaderBytes) return {};
-  const std::string_view content = rest.substr(kChunkHeaderBytes, LoadBytes<uint32_t>(&rest.front()));
+  const std::string_view content =
+      rest.substr(kChunkHeaderBytes, LoadBytes<uint32_t>(&rest.front()));
   rest.remove_prefix(kChunkHeaderBytes + content.size());
   return content;
 }

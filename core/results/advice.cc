@@ -43,7 +43,7 @@ void AdviseOnHeldOut(const Report& report, std::vector<std::string>& advice) {
 Judgement Judge(const Report& report) {
   const bool held_out = !report.evaluation.views.empty();
   const double psnr = (held_out ? report.evaluation : report.fit).mean.psnr;
-  const char* photos = held_out ? "photos that it never saw" : "its training photos";
+  const char* photos = held_out ? "the held-out photos" : "its training photos";
   if (psnr >= kGoodPsnr) return {"good", absl::StrCat("The model matches ", photos, " well.")};
   if (psnr >= kFairPsnr) return {"fair", absl::StrCat("The model roughly matches ", photos, ".")};
   return {"poor", absl::StrCat("The model matches ", photos, " poorly.")};

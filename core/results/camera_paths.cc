@@ -150,6 +150,15 @@ Camera Reframed(const Camera& camera, int width, int height) {
   return framed;
 }
 
+Ball Subject(const Model& model) {
+  const Ball bulk = Bulk(model);
+  const size_t outlying = std::ranges::count_if(model.position, [&](Vec3f position) {
+    return Length(position.As<double>() - bulk.center) > 2 * bulk.radius;
+  });
+  const bool has_surroundings = outlying > model.size() / 12;
+  return {bulk.center + model.offset, has_surroundings ? bulk.radius / 4 : bulk.radius};
+}
+
 std::vector<NamedCamera> Orbit(const std::vector<NamedCamera>& capture, const Ball& subject,
                                int frames) {
   Camera lens = LensOf(1920, 1080, 45);

@@ -20,6 +20,10 @@ Camera LookingAt(Camera lens, Vec3d eye, Vec3d target, Vec3d up);
 // change nothing.
 Camera Reframed(const Camera& camera, int width, int height);
 
+// The part of a model to look at, in the capture's frame: all of an object, or the middle of a
+// scene that has surroundings.
+Ball Subject(const Model& model);
+
 // A circle about what the capture's cameras look at, at their usual distance and height. `subject`
 // decides where their axes do not. Without cameras the circle is about `subject`, with -y up.
 std::vector<NamedCamera> Orbit(const std::vector<NamedCamera>& capture, const Ball& subject,

@@ -25,7 +25,7 @@ class Converting : public FolderTest {
   std::string Refusal() { return Convert(conversion_).status().ToString(); }
 
   Model model_ = ExampleModel(200, 3);
-  Conversion conversion_{.input = Path("in.ply"), .output = Path("out.ply")};
+  Conversion conversion_{.input = Path("model.ply"), .output = Path("out.ply")};
 };
 
 // Level cameras on half a ring about `up`, looking well down.

@@ -6,6 +6,7 @@
 #include "absl/strings/str_replace.h"
 #include "core/math/random.h"
 #include "core/model/edits.h"
+#include "tests/model/example_model.h"
 #include "tests/model/support.h"
 
 namespace splatkiln {
@@ -52,6 +53,13 @@ TEST(Orbit, FacesTheModelWithOneCameraOrNone) {
       EXPECT_NEAR(Normalized(camera.ToCamera(kTarget)).z, 1, 1e-6);
     }
   }
+}
+
+TEST(Orbit, StaysInsideAScenesSurroundings) {
+  Model model = ExampleModel(500, 0);
+  EXPECT_GT(Subject(model).radius, 0.7);
+  for (size_t i = 0; i < 100; ++i) model.position[i] = Normalized(model.position[i]) * 3;
+  EXPECT_LT(Length(Orbit({}, Subject(model), 1)[0].camera.Center()), 1);
 }
 
 TEST(Tour, PassesEveryCameraAtAnEvenPaceWhateverTheirNames) {
