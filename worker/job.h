@@ -54,7 +54,7 @@ class Job {
 
   // Waits for the device, and begins the stage COMPUTING.
   absl::StatusOr<Backend*> AcquireDevice();
-  // Begins the stage PUBLISHING. Free all that lives on the device first.
+  // Begins the stage PUBLISHING. Free what lives on the device first, unless it is small.
   void ReleaseDevice();
 
   // Progress must change now and then, or the server takes the attempt for stuck.

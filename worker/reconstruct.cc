@@ -20,7 +20,7 @@
 namespace splatkiln {
 namespace {
 
-// The stages of one reconstruction, in order. Only Compute holds the device.
+// The stages of one reconstruction, in order. Only Compute uses the device.
 class Reconstruction {
  public:
   explicit Reconstruction(Job& job) : job_(job), checkpoints_(job) {}
@@ -63,6 +63,8 @@ class Reconstruction {
     RETURN_IF_ERROR(Train(*trainer));
     for (const std::string& warning : trainer->Warnings()) job_.Warn(warning);
     job_.SetMetric("training_seconds", metrics_.seconds.Lap("train"));
+    // Exporting and scoring leave the device nearly idle, so the next job may start already.
+    if (trainer->LeavesRoom()) job_.ReleaseDevice();
 
     ASSIGN_OR_RETURN(model_, trainer->ExportModel());
     writing_model_ = std::async(std::launch::async, [this] {

@@ -21,7 +21,8 @@ Model WithShDegree(Model model, int degree) {
   const std::vector<Vec3f> old = std::move(model.sh);
   const size_t old_count = model.sh_count();
   model.sh_degree = degree;
-  model.sh.assign(model.size() * model.sh_count(), {});
+  model.sh.clear();
+  model.Resize(model.size());
   for (size_t i = 0; i < model.size(); ++i) {
     std::copy_n(&old[i * old_count], std::min(old_count, model.sh_count()),
                 &model.sh[i * model.sh_count()]);
