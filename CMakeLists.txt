@@ -14,7 +14,7 @@ find_package(nlohmann_json REQUIRED)
 find_package(spdlog REQUIRED)
 find_package(TBB REQUIRED)
 
-foreach(folder common core/math core/model core/scene core/train core/cpu core/results cuda proto
+foreach(folder common core/math core/model core/scene core/train core/cpu core/results core/remedies cuda proto
                server worker client)
   add_subdirectory(${folder})
 endforeach()

@@ -1,0 +1,183 @@
+#include "core/remedies/exposure.h"
+
+#include <algorithm>
+#include <cmath>
+#include <optional>
+
+#include "core/math/loss.h"
+
+namespace splatkiln {
+namespace {
+
+constexpr int kBlockSide = 4;
+constexpr float kDark = 0.02F;  // Keeps ratios of dark colours tame.
+
+// Means over a square of pixels, in which the pilot's blur no longer shows.
+struct Block {
+  Vec2<float> where;
+  Vec3f photo{}, render{};
+  float weight = 1;
+};
+
+// Nothing where a pixel is clipped, masked or clear.
+std::optional<Block> ReadBlock(const PhotoBytes& photo, const Frame& render, int left, int top) {
+  constexpr float kShare = 1.F / Square(kBlockSide), kHalf = kBlockSide / 2.F;
+  Block block = {.where = {(float(left) + kHalf) / float(photo.width),
+                           (float(top) + kHalf) / float(photo.height)}};
+  for (int y = top; y < top + kBlockSide; ++y) {
+    for (int x = left; x < left + kBlockSide; ++x) {
+      const int pixel = y * photo.width + x;
+      const PhotoSample sample = ReadPixel(photo, x, y, {});
+      const bool clear = photo.alpha != nullptr && photo.alpha[pixel] < 255;
+      if (clear || sample.weight < 0.5F || MaxComponent(sample.color) >= float(kSaturated) ||
+          render.alpha[pixel] < 0.5F) {
+        return std::nullopt;
+      }
+      block.photo += sample.color * kShare;
+      block.render += render.color[pixel] * kShare;
+    }
+  }
+  return block;
+}
+
+ColorMap FitAffine(absl::Span<const Block> blocks) {
+  // Pulls towards a plain gain, which settle photos of few colours.
+  constexpr double kMixPull = 2e-3, kGainPull = 1e-5, kOffsetPull = 0.02;
+  ColorMap map;
+  for (int c = 0; c < 3; ++c) {
+    LeastSquares<4> fit;
+    double total = 0;
+    for (const Block& block : blocks) {
+      fit.Add({block.render.x, block.render.y, block.render.z, 1}, block.photo[c], block.weight);
+      total += block.weight;
+    }
+    for (int from = 0; from < 3; ++from)
+      fit.Pull(from, from == c ? 1 : 0, total * (from == c ? kGainPull : kMixPull));
+    fit.Pull(3, 0, total * kOffsetPull);
+    const cv::Vec4f row = fit.Solve();
+    map.matrix[c] = {row[0], row[1], row[2]};
+    map.offset[c] = row[3];
+  }
+  return map;
+}
+
+void Reweigh(const ColorMap& map, absl::Span<Block> blocks) {
+  constexpr float kNoise = 0.005F;
+  std::vector<float> errors;
+  for (const Block& block : blocks) errors.push_back(Length(map(block.render) - block.photo));
+  const float typical = std::max(Quantile(errors, 0.5), kNoise);
+  for (size_t i = 0; i < blocks.size(); ++i) blocks[i].weight = RobustWeight(errors[i], typical);
+}
+
+std::vector<Vec3f> FitGrid(const ColorMap& from_photo, absl::Span<const Block> blocks) {
+  constexpr double kSmoothness = 0.05, kPull = 0.002;  // Against a mean node's evidence.
+  cv::Mat1d normal(kGridNodes, kGridNodes, 0.0), right(kGridNodes, 3, 0.0);
+  double total = 0;
+  for (const Block& block : blocks) {
+    const Vec3f color = from_photo(block.photo);
+    const Vec3f place = {block.where.x, block.where.y, Brightness(color)};
+    const float weight = block.weight * Square(std::max(place.z, kDark));
+    total += weight / kGridNodes;
+    ForGridCorners(place, [&](int node, float share) {
+      for (int c = 0; c < 3; ++c)
+        right(node, c) += weight * share * (block.render[c] - color[c]) / std::max(color[c], kDark);
+      ForGridCorners(place, [&](int other, float its_share) {
+        normal(node, other) += weight * share * its_share;
+      });
+    });
+  }
+  const auto tie = [&](int a, int b) {
+    for (const auto& [i, j] : {std::pair(a, b), std::pair(b, a)}) {
+      normal(i, i) += total * kSmoothness;
+      normal(i, j) -= total * kSmoothness;
+    }
+  };
+  for (int node = 0; node < kGridNodes; ++node) {
+    normal(node, node) += total * kPull;
+    if (node % kGridColumns > 0) tie(node, node - GridNode(1, 0, 0));
+    if (node / kGridColumns % kGridRows > 0) tie(node, node - GridNode(0, 1, 0));
+    if (node >= GridNode(0, 0, 1)) tie(node, node - GridNode(0, 0, 1));
+  }
+  cv::Mat1d gains;
+  cv::solve(normal, right, gains, cv::DECOMP_CHOLESKY);
+  std::vector<Vec3f> grid(kGridNodes);
+  for (int node = 0; node < kGridNodes; ++node)
+    grid[node] = Vec3d{gains(node, 0), gains(node, 1), gains(node, 2)}.As<float>();
+  return grid;
+}
+
+// Brightness is averaged in stops, so that a photo too bright and one too dark cancel.
+ColorMap AverageLook(absl::Span<const ExposureFit> fits) {
+  const float share = 1 / float(fits.size());
+  ColorMap mean = {.matrix = {}};
+  float log_gain = 0;
+  for (const ExposureFit& fit : fits) {
+    const float gain = std::cbrt(Determinant(fit.to_photo.matrix));
+    log_gain += share * std::log(gain);
+    for (int c = 0; c < 3; ++c) mean.matrix[c] += fit.to_photo.matrix[c] * (share / gain);
+    mean.offset += fit.to_photo.offset * share;
+  }
+  for (int c = 0; c < 3; ++c) mean.matrix[c] = mean.matrix[c] * std::exp(log_gain);
+  return mean;
+}
+
+}  // namespace
+
+ExposureFit FitExposure(const Photo& photo, const Frame& render, bool with_grid) {
+  constexpr size_t kFewestBlocks = 12;
+  constexpr int kReweighings = 4;
+  constexpr float kGamma = 2.2F, kLeastVolume = 0.01F;
+  std::vector<Block> blocks;
+  for (int top = 0; top + kBlockSide <= photo.height; top += kBlockSide) {
+    for (int left = 0; left + kBlockSide <= photo.width; left += kBlockSide) {
+      if (const auto block = ReadBlock(BytesOf(photo), render, left, top)) blocks.push_back(*block);
+    }
+  }
+  ExposureFit fit = {.grid = std::vector<Vec3f>(with_grid ? kGridNodes : 0)};
+  if (blocks.size() < kFewestBlocks) return fit;
+  ColorMap map = FitAffine(blocks);
+  for (int pass = 0; pass < kReweighings; ++pass) {
+    Reweigh(map, absl::MakeSpan(blocks));
+    map = FitAffine(blocks);
+  }
+  // The photo is black, or shows something else than the render.
+  if (!(Determinant(map.matrix) > kLeastVolume)) return fit;
+
+  fit.to_photo = map;
+  Vec3f mean{};
+  for (const Block& block : blocks) mean += block.render * (1 / float(blocks.size()));
+  for (int c = 0; c < 3; ++c)
+    fit.stops[c] = kGamma * std::log2(std::max(map(mean)[c], kDark) / std::max(mean[c], kDark));
+  if (with_grid) fit.grid = FitGrid(map.Inverse(), blocks);
+  return fit;
+}
+
+ExposureSpread MeasureExposure(absl::Span<const ExposureFit> fits, const Neighbors& neighbors) {
+  const auto count = double(fits.size());
+  Vec3f mean{};
+  for (const ExposureFit& fit : fits) mean += fit.stops * float(1 / count);
+  double total = 0, erratic = 0;
+  for (size_t i = 0; i < fits.size(); ++i) {
+    total += Square(Length(fits[i].stops - mean));
+    // The difference of two independent errors has twice the variance of one.
+    erratic += Square(Length(fits[i].stops - fits[neighbors[i].front()].stops)) / 2;
+  }
+  return {std::sqrt(total / count / 3), std::sqrt(erratic / count / 3)};
+}
+
+void EvenExposure(absl::Span<const ExposureFit> fits, absl::Span<Correction> corrections) {
+  const ColorMap look = AverageLook(fits);
+  std::vector<Vec3f> mean_grid(fits.front().grid.size());
+  for (const ExposureFit& fit : fits) {
+    for (size_t node = 0; node < mean_grid.size(); ++node)
+      mean_grid[node] += fit.grid[node] * (1 / float(fits.size()));
+  }
+  for (size_t i = 0; i < fits.size(); ++i) {
+    corrections[i].color = look.After(fits[i].to_photo.Inverse());
+    corrections[i].grid = fits[i].grid;
+    for (size_t node = 0; node < mean_grid.size(); ++node)
+      corrections[i].grid[node] += -mean_grid[node];
+  }
+}
+
+}  // namespace splatkiln

@@ -1,0 +1,32 @@
+// Exposure, white balance and vignetting that differ between photos.
+#pragma once
+
+#include <vector>
+
+#include "absl/types/span.h"
+#include "core/remedies/correction.h"
+#include "core/remedies/fitting.h"
+#include "core/train/renderer.h"
+
+namespace splatkiln {
+
+struct ExposureFit {
+  ColorMap to_photo;        // From the render's colours.
+  Vec3f stops{};            // By how much the photo is brighter than the render.
+  std::vector<Vec3f> grid;  // What then still takes the photo to the render, if asked for.
+};
+
+// `render` has alpha, and the photo's size.
+ExposureFit FitExposure(const Photo& photo, const Frame& render, bool with_grid);
+
+// Root mean squares over photos and channels, in stops.
+struct ExposureSpread {
+  double total = 0;
+  double erratic = 0;  // The part that neighbouring views do not share.
+};
+ExposureSpread MeasureExposure(absl::Span<const ExposureFit> fits, const Neighbors& neighbors);
+
+// Sets each correction's colours so that all photos get the look of their average.
+void EvenExposure(absl::Span<const ExposureFit> fits, absl::Span<Correction> corrections);
+
+}  // namespace splatkiln

@@ -1,0 +1,109 @@
+#include "core/remedies/transients.h"
+
+#include <algorithm>
+#include <opencv2/imgproc.hpp>
+#include <vector>
+
+#include "core/math/pose_change.h"
+#include "core/remedies/fitting.h"
+
+namespace splatkiln {
+namespace {
+
+// Errors are distances in RGB. A region starts where the error is clear, and spreads while it
+// shows.
+constexpr float kVisibleError = 0.05F, kClearError = 0.14F;
+constexpr float kOverNeighbors = 2.5F;
+constexpr double kSmallestShare = 0.003;  // Of the picture: a region's area of clear error.
+
+cv::Mat Disc(int radius) {
+  return cv::getStructuringElement(cv::MORPH_ELLIPSE, {2 * radius + 1, 2 * radius + 1});
+}
+
+// Whether most of the neighbours that see this pixel's point have a far smaller error there.
+bool StandsAlone(absl::Span<const Disagreement> all, const Disagreement& own, int x, int y,
+                 absl::Span<const int> neighbors) {
+  constexpr double kSameSurface = 0.2;
+  constexpr int kFewestWitnesses = 2;
+  const Camera& camera = own.camera;
+  const Vec3d point = camera.rotation.TransposeTimes(
+      Unproject<double>(camera, {Middle(x), Middle(y)}, own.depth(y, x)) - camera.translation);
+  int witnesses = 0, against = 0;
+  for (const int neighbor : neighbors) {
+    const Disagreement& other = all[neighbor];
+    const Vec3d seen = other.camera.ToCamera(point);
+    if (seen.z <= 0) continue;
+    const Vec2<double> pixel = other.camera.ToPixel(seen);
+    if (!(pixel.x >= 0 && pixel.y >= 0 && pixel.x < other.error.cols && pixel.y < other.error.rows))
+      continue;
+    const cv::Point at(int(pixel.x), int(pixel.y));
+    if (std::abs(other.depth(at) - seen.z) > kSameSurface * seen.z) continue;
+    ++witnesses;
+    if (other.error(at) * kOverNeighbors < own.error(y, x)) ++against;
+  }
+  return against >= kFewestWitnesses && 2 * against > witnesses;
+}
+
+}  // namespace
+
+Disagreement FindDisagreement(const View& view, const Frame& render, const ColorMap& to_photo,
+                              Vec3f background) {
+  const cv::Size size(render.width, render.height);
+  Disagreement result = {view.camera, cv::Mat1f(size), cv::Mat1f(size)};
+  cv::Mat3f difference(size);
+  const PhotoBytes bytes = BytesOf(view.photo);
+  for (int y = 0, pixel = 0; y < size.height; ++y) {
+    for (int x = 0; x < size.width; ++x, ++pixel) {
+      const PhotoSample sample = ReadPixel(bytes, x, y, background);
+      const Vec3f expected = to_photo(render.color[pixel]);
+      const bool shows = sample.weight > 0 && render.alpha[pixel] > 0.5F;
+      for (int c = 0; c < 3; ++c)
+        difference(y, x)[c] = shows ? sample.color[c] - std::min(expected[c], 1.F) : 0;
+      result.depth(y, x) = shows ? render.depth[pixel] : 0;
+    }
+  }
+  // Detail that the pilot lacks has no mean, so blurring before taking the length cancels it.
+  constexpr double kBlur = 1.2;
+  cv::GaussianBlur(difference, difference, {}, kBlur);
+  std::transform(difference[0], difference[0] + size.area(), result.error[0],
+                 [](const cv::Vec3f& color) { return std::sqrt(color.dot(color)); });
+  return result;
+}
+
+WeightMask MaskTransients(absl::Span<const Disagreement> all, size_t view,
+                          absl::Span<const int> neighbors) {
+  const Disagreement& own = all[view];
+  cv::Mat1b suspect(own.error.size(), 0);
+  for (int y = 0; y < suspect.rows; ++y) {
+    for (int x = 0; x < suspect.cols; ++x) {
+      if (own.error(y, x) > kVisibleError && own.depth(y, x) > 0 &&
+          StandsAlone(all, own, x, y, neighbors)) {
+        suspect(y, x) = 255;
+      }
+    }
+  }
+  cv::morphologyEx(suspect, suspect, cv::MORPH_OPEN, Disc(2));  // Misplaced edges are thin.
+  cv::Mat1i regions;
+  std::vector<int> clear_area(cv::connectedComponents(suspect, regions));
+  const int area = suspect.size().area();
+  for (int i = 0; i < area; ++i) {
+    if (suspect(i) != 0 && own.error(i) > kClearError) ++clear_area[regions(i)];
+  }
+  for (int i = 0; i < area; ++i)
+    suspect(i) = clear_area[regions(i)] > kSmallestShare * area ? 255 : 0;
+  if (cv::countNonZero(suspect) == 0) return {};
+
+  // Parts of a thing happen to have the colour of what it hides.
+  constexpr int kGap = 8, kMargin = 3;
+  cv::morphologyEx(suspect, suspect, cv::MORPH_CLOSE, Disc(kGap));
+  cv::dilate(suspect, suspect, Disc(kMargin));
+  cv::bitwise_not(suspect, suspect);
+  return {suspect.cols, suspect.rows, {suspect[0], suspect[0] + area}};
+}
+
+double MaskedShare(const WeightMask& mask) {
+  if (mask.weight.empty()) return 0;
+  return double(std::ranges::count(mask.weight, 0)) / double(mask.weight.size());
+}
+
+}  // namespace splatkiln

@@ -1,0 +1,30 @@
+// People, cars and other things that some photos show and the rest do not.
+#pragma once
+
+#include <opencv2/core.hpp>
+
+#include "absl/types/span.h"
+#include "core/remedies/correction.h"
+#include "core/train/renderer.h"
+
+namespace splatkiln {
+
+// Where one photo differs from the pilot.
+struct Disagreement {
+  Camera camera{};
+  cv::Mat1f error;
+  cv::Mat1f depth;  // The pilot's. Zero where it or the photo shows nothing.
+};
+
+// `render` has depth, and `to_photo` gives it the photo's exposure.
+Disagreement FindDisagreement(const View& view, const Frame& render, const ColorMap& to_photo,
+                              Vec3f background);
+
+// Masks the regions where `view` disagrees with the pilot while its neighbours agree with it. What
+// the pilot draws badly in every view, and what no neighbour sees, is kept.
+WeightMask MaskTransients(absl::Span<const Disagreement> all, size_t view,
+                          absl::Span<const int> neighbors);
+
+double MaskedShare(const WeightMask& mask);
+
+}  // namespace splatkiln
