@@ -3,3 +3,8 @@ splatkiln_test(results
   LIBRARIES splatkiln_results splatkiln_cpu splatkiln_train splatkiln_example_scene
             splatkiln_model_test_support)
 add_dependencies(results_test splatkiln-lpips)
+
+splatkiln_test(result_commands
+  SOURCES commands_test.cc
+  LIBRARIES splatkiln_test_cluster nlohmann_json::nlohmann_json)
+add_dependencies(result_commands_test splatkiln splatkiln-server splatkiln-worker scripted-worker)
