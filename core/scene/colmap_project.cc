@@ -73,9 +73,8 @@ bool HoldsColmapModel(const fs::path& folder) {
 
 absl::StatusOr<std::vector<fs::path>> FindColmapModels(const CaptureFiles& files,
                                                        const fs::path& sparse) {
-  // A model at this level was merged, aligned or undistorted from any below it.
-  if (HoldsColmapModel(sparse)) return std::vector{sparse};
   std::vector<fs::path> models;
+  if (HoldsColmapModel(sparse)) models.push_back(sparse);
   ASSIGN_OR_RETURN(const std::vector<fs::path> children, files.List(sparse));
   for (const fs::path& child : children) {
     if (!IsFolder(child)) continue;

@@ -249,7 +249,8 @@ absl::StatusOr<std::string> EncodePng(const Photo& photo) {
   }
   const std::vector<uint8_t>& pixels = rgba.empty() ? photo.rgb : rgba;
   spng_ihdr header{static_cast<uint32_t>(photo.width), static_cast<uint32_t>(photo.height), 8,
-                   rgba.empty() ? SPNG_COLOR_TYPE_TRUECOLOR : SPNG_COLOR_TYPE_TRUECOLOR_ALPHA};
+                   SPNG_COLOR_TYPE_TRUECOLOR};
+  if (!rgba.empty()) header.color_type = SPNG_COLOR_TYPE_TRUECOLOR_ALPHA;
   const auto encoder = Own(spng_ctx_new(SPNG_CTX_ENCODER), spng_ctx_free);
   spng_set_option(encoder.get(), SPNG_ENCODE_TO_BUFFER, 1);
   spng_set_option(encoder.get(), SPNG_IMG_COMPRESSION_LEVEL, 2);

@@ -72,7 +72,7 @@ class Fields {
   const Json* Find(const char* key) const {
     for (const Json* object : {&first_, &second_}) {
       const auto found = object->find(key);
-      if (found != object->end() && !found->is_null()) return &*found;
+      if (found != object->end()) return &*found;
     }
     return nullptr;
   }
@@ -87,7 +87,7 @@ class Fields {
   }
   std::string Text(const char* key) {
     const Json* value = Find(key);
-    return value == nullptr ? "" : AsText(*value, key);
+    return value == nullptr || value->is_null() ? "" : AsText(*value, key);
   }
   // Rows of a matrix are run together.
   std::vector<double> Numbers(const char* key) {

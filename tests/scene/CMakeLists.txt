@@ -1,7 +1,8 @@
 splatkiln_test(scene
-  SOURCES bad_input_test.cc inspect_test.cc lens_test.cc photo_test.cc prepare_test.cc
-          project_test.cc support.cc
-  LIBRARIES splatkiln_example_scene)
+  SOURCES bad_input_test.cc command_test.cc inspect_test.cc lens_test.cc photo_test.cc
+          prepare_test.cc project_test.cc support.cc
+  LIBRARIES splatkiln_example_scene nlohmann_json::nlohmann_json)
+add_dependencies(scene_test splatkiln splatkiln-server splatkiln-worker)
 target_compile_definitions(scene_test PRIVATE
   SHARED_SCENES="${PROJECT_SOURCE_DIR}/../shared/scenes")
 

@@ -67,6 +67,7 @@ TEST_F(BadInputTest, FaultsInTextAndJsonAreLocated) {
       {"transforms.json", "\"fl_", "\"focal_",
        "frame 1 (images/000.png): there is no focal length"},
       {"transforms.json", "\"w\": 48", "\"w\": [48]", "w holds \"array\""},
+      {"transforms.json", "\"cx\": 24", "\"cx\": null", "cx holds \"null\""},
       {"transforms.json", "[0, 0, 0, 1]", "[1, 2, 3, 1]", "position in the last column"},
       {"transforms.json", "[[-0.49", "[[0.49", "mirrored or sheared"},
       {"transforms.json", "PINHOLE", "ORTHOPHOTO", "share no centre"},
