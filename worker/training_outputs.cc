@@ -13,6 +13,7 @@
 #include "common/status_macros.h"
 #include "core/model/formats.h"
 #include "core/model/paper_folder.h"
+#include "core/results/cameras_json.h"
 #include "core/results/pictures.h"
 #include "proto/job_options.h"
 #include "proto/messages.h"
@@ -131,7 +132,7 @@ absl::Status TrainingOutputs::WriteExports(const Model& model, int steps) {
     }
     std::vector<std::string> warnings;
     const absl::Status status =
-        WriteModel(model, job_.result_folder() / ("model." + format), warnings);
+        WriteModel(model, job_.result_folder() / ("model." + format), warnings, CamerasOf(scene_));
     // That one format cannot hold the model is no reason to lose the others.
     if (absl::IsOutOfRange(status)) {
       job_.Warn(

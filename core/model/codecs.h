@@ -9,6 +9,7 @@
 
 #include "absl/status/statusor.h"
 #include "core/model/bytes.h"
+#include "core/model/cameras.h"
 #include "core/model/model.h"
 #include "core/model/ply_file.h"
 
@@ -37,7 +38,7 @@ absl::StatusOr<Model> DecodeSplat(std::string_view bytes);
 absl::StatusOr<Encoded> EncodeSpz(const Model& model);
 absl::StatusOr<Model> DecodeSpz(std::string_view bytes);
 
-absl::StatusOr<Encoded> EncodeSog(const Model& model);
+absl::StatusOr<Encoded> EncodeSog(const Model& model, const std::vector<NamedCamera>& cameras);
 absl::StatusOr<Model> DecodeSog(std::string_view bytes);
 absl::StatusOr<Model> DecodeSogFolder(const std::filesystem::path& meta_json);
 

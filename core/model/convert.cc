@@ -2,6 +2,7 @@
 
 #include <numbers>
 
+#include "absl/strings/match.h"
 #include "absl/strings/str_cat.h"
 #include "absl/strings/str_format.h"
 #include "common/files.h"
@@ -43,7 +44,9 @@ Similarity Motion(const Conversion& conversion, const std::vector<NamedCamera>& 
 
 absl::StatusOr<std::vector<NamedCamera>> NeededCameras(const Conversion& conversion, Vec3d offset) {
   const bool for_upright = conversion.upright && !conversion.up;
-  if (!for_upright && !WritesFolder(conversion)) return std::vector<NamedCamera>();
+  const bool for_output =
+      WritesFolder(conversion) || absl::EndsWithIgnoreCase(conversion.output.string(), ".sog");
+  if (!for_upright && !for_output) return std::vector<NamedCamera>();
   const fs::path path =
       conversion.cameras.empty() ? FindCameras(conversion.input) : conversion.cameras;
   if (!path.empty()) return ReadCameras(path, offset);
@@ -106,6 +109,7 @@ absl::StatusOr<ConversionResult> Convert(const Conversion& conversion) {
   LowerShDegree(model, conversion.sh_degree);
   const Similarity motion = Motion(conversion, run.cameras);
   Transform(model, motion);
+  for (NamedCamera& named : run.cameras) named.camera = motion.Apply(named.camera);
   if (const Vec3d offset = model.offset; !motion.IsIdentity() && Length(offset) > 0) {
     result.warnings.push_back(absl::StrFormat(
         "Floats cannot hold the model that far from the origin, so (%.17g, %.17g, %.17g) is kept "
@@ -115,7 +119,6 @@ absl::StatusOr<ConversionResult> Convert(const Conversion& conversion) {
 
   fs::path file = conversion.output;
   if (WritesFolder(conversion)) {
-    for (NamedCamera& named : run.cameras) named.camera = motion.Apply(named.camera);
     if (run.cameras.empty()) {
       result.warnings.emplace_back(
           "The folder has no cameras.json, which the paper's viewer needs. Give --cameras FILE.");
@@ -129,7 +132,7 @@ absl::StatusOr<ConversionResult> Convert(const Conversion& conversion) {
     file = NewestPaperModel(file);
   } else {
     if (file.has_parent_path()) RETURN_IF_ERROR(MakeFolders(file.parent_path()));
-    RETURN_IF_ERROR(WriteModel(model, file, result.warnings));
+    RETURN_IF_ERROR(WriteModel(model, file, result.warnings, run.cameras));
   }
   std::error_code error;
   result.bytes = fs::file_size(file, error);

@@ -18,18 +18,24 @@ namespace {
 
 namespace fs = std::filesystem;
 
+template <absl::StatusOr<Encoded> (*Encode)(const Model&)>
+absl::StatusOr<Encoded> NoCameras(const Model& model, const std::vector<NamedCamera>& /*cameras*/) {
+  return Encode(model);
+}
+
 struct Format {
   const char* ending;
-  absl::StatusOr<Encoded> (*encode)(const Model&);
+  absl::StatusOr<Encoded> (*encode)(const Model&, const std::vector<NamedCamera>&);
   bool keeps_offset;
   bool keeps_antialiased;
 };
-constexpr std::array<Format, 6> kFormats = {{{".compressed.ply", EncodeCompressedPly, true, true},
-                                             {".ply", EncodePly, true, true},
-                                             {".splat", EncodeSplat, false, false},
-                                             {".spz", EncodeSpz, false, true},
-                                             {".sog", EncodeSog, true, true},
-                                             {".glb", EncodeGlb, true, true}}};
+constexpr std::array<Format, 6> kFormats = {
+    {{".compressed.ply", NoCameras<EncodeCompressedPly>, true, true},
+     {".ply", NoCameras<EncodePly>, true, true},
+     {".splat", NoCameras<EncodeSplat>, false, false},
+     {".spz", NoCameras<EncodeSpz>, false, true},
+     {".sog", EncodeSog, true, true},
+     {".glb", NoCameras<EncodeGlb>, true, true}}};
 constexpr const char* kEndings = ".ply, .compressed.ply, .splat, .spz, .sog or .glb";
 
 absl::StatusOr<Format> FormatOf(const fs::path& path) {
@@ -123,12 +129,13 @@ absl::StatusOr<Model> ReadModel(const fs::path& path, std::vector<std::string>& 
 absl::Status CheckModelFileName(const fs::path& path) { return FormatOf(path).status(); }
 
 absl::Status WriteModel(const Model& model, const fs::path& path,
-                        std::vector<std::string>& warnings) {
+                        std::vector<std::string>& warnings,
+                        const std::vector<NamedCamera>& cameras) {
   ASSIGN_OR_RETURN(const Format format, FormatOf(path));
   if (model.size() == 0) {
     return absl::InvalidArgumentError(absl::StrCat(path.string(), ": the model is empty."));
   }
-  ASSIGN_OR_RETURN(Encoded encoded, Naming(path, format.encode(model)));
+  ASSIGN_OR_RETURN(Encoded encoded, Naming(path, format.encode(model, cameras)));
   if (const Vec3d offset = model.offset; Length(offset) > 0 && !format.keeps_offset) {
     encoded.warnings.push_back(absl::StrFormat(
         "the format has no room for the model's offset. Add (%.17g, %.17g, %.17g) to reach the "

@@ -6,6 +6,7 @@
 #include <vector>
 
 #include "absl/status/statusor.h"
+#include "core/model/cameras.h"
 #include "core/model/model.h"
 
 namespace splatkiln {
@@ -22,7 +23,9 @@ absl::StatusOr<std::filesystem::path> FindModelFile(const std::filesystem::path&
 absl::Status CheckModelFileName(const std::filesystem::path& path);
 
 // Writes atomically, in the format that the name gives. Warns of what that format cannot hold.
+// The capture's `cameras` let a .sog keep more of what they see.
 absl::Status WriteModel(const Model& model, const std::filesystem::path& path,
-                        std::vector<std::string>& warnings);
+                        std::vector<std::string>& warnings,
+                        const std::vector<NamedCamera>& cameras = {});
 
 }  // namespace splatkiln

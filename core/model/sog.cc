@@ -7,6 +7,7 @@
 #include "core/model/packing.h"
 #include "core/model/palette.h"
 #include "core/model/parallel.h"
+#include "core/model/sightings.h"
 #include "core/model/sog_files.h"
 
 namespace splatkiln {
@@ -30,45 +31,34 @@ Texel ToTexel(const Codebook& codebook, Vec3f v, uint8_t alpha) {
   return {codebook.Nearest(v.x), codebook.Nearest(v.y), codebook.Nearest(v.z), alpha};
 }
 
-// Learns from a sample of `count` vectors, `stride` apart.
-Codebook LearnCodebook(const Vec3f* vectors, size_t count, size_t stride) {
+Codebook LearnCodebook(const std::vector<Vec3f>& vectors) {
   constexpr size_t kSamples = 200'000;
   constexpr float kLimit = 20;  // So that one wild value cannot claim the levels.
   std::vector<float> values;
-  for (size_t i = 0; i < count; i += CeilDiv(count, kSamples)) {
+  for (size_t i = 0; i < vectors.size(); i += CeilDiv(vectors.size(), kSamples)) {
     for (int axis = 0; axis < 3; ++axis) {
-      values.push_back(Clamp(vectors[i * stride][axis], -kLimit, kLimit));
+      values.push_back(Clamp(vectors[i][axis], -kLimit, kLimit));
     }
   }
   return Codebook(std::move(values));
 }
 
-// How much of a picture each Gaussian is likely to colour, seen from near the model's middle.
-std::vector<float> Prominence(const Model& model) {
-  const Ball bulk = Bulk(model);
-  std::vector<float> weights(model.size());
-  ParallelFor(model.size(), [&](size_t i) {
-    const Vec3d s = Exp(model.log_scale[i].As<double>());
-    const double area = Length(Vec3d{s.x * s.y, s.y * s.z, s.z * s.x});
-    const Vec3d ray = model.position[i].As<double>() - bulk.center;
-    const double share =
-        Sigmoid(model.opacity_logit[i]) * area / (Dot(ray, ray) + Square(bulk.radius));
-    weights[i] = static_cast<float>(Clamp(share, 1e-12, 1e-2));
-  });
-  return weights;
-}
-
 class SogEncoder {
  public:
-  explicit SogEncoder(const Model& model) : model_(model), order_(SpatialOrder(model)) {
+  SogEncoder(const Model& model, const std::vector<NamedCamera>& cameras)
+      : model_(model),
+        sightings_(model, cameras),
+        order_(SpatialOrder(model)),
+        base_colors_(model.size()) {
+    for (size_t i = 0; i < model.size(); ++i) base_colors_[i] = model.sh[i * model.sh_count()];
     meta_ = {{"version", kVersion}, {"count", model.size()}, {"antialias", model.antialiased}};
     meta_["asset"] = {{"generator", "splatkiln"}, {kOffsetKey, model.offset}};
   }
 
   absl::StatusOr<std::string> Encode() {
     AddPositions();
-    AddShapesAndColors();
     if (model_.sh_degree > 0) AddHigherSh();
+    AddShapesAndColors();
     std::vector<absl::StatusOr<std::string>> images(textures_.size());
     ParallelFor(
         images.size(), [&](size_t i) { images[i] = EncodeWebp(textures_[i].second); }, 1);
@@ -115,15 +105,14 @@ class SogEncoder {
       const auto [largest, codes] = PackedRotation::Of(model_.rotation[i], 255);
       return ToTexel(codes, kRotationTag + largest);
     });
-    const Codebook scales = LearnCodebook(model_.log_scale.data(), model_.size(), 1);
+    const Codebook scales = LearnCodebook(model_.log_scale);
     meta_["scales"]["codebook"] = scales.levels();
     AddAttribute("scales", "",
                  [&](size_t i) { return ToTexel(scales, model_.log_scale[i], kOpaque); });
-    const Codebook colors = LearnCodebook(model_.sh.data(), model_.size(), model_.sh_count());
+    const Codebook colors = LearnCodebook(base_colors_);
     meta_["sh0"]["codebook"] = colors.levels();
     AddAttribute("sh0", "", [&](size_t i) {
-      return ToTexel(colors, model_.sh[i * model_.sh_count()],
-                     OpacityByte(model_.opacity_logit[i]));
+      return ToTexel(colors, base_colors_[i], OpacityByte(model_.opacity_logit[i]));
     });
   }
 
@@ -133,11 +122,26 @@ class SogEncoder {
     const size_t size = Min(
         model_.size(), Clamp(model_.size() / kGaussiansPerEntry, kMinPaletteSize, kMaxPaletteSize));
     const size_t terms = model_.sh_count() - 1;
-    const Palette palette =
-        BuildPalette({&model_.sh[1].x, 3 * model_.sh_count(), 3 * terms, Prominence(model_)}, size);
+    std::vector<Sighting> seen(model_.size());
+    WeightedVectors vectors = {&model_.sh[1].x, 3 * model_.sh_count(), 3 * terms,
+                               std::vector<float>(model_.size())};
+    ParallelFor(model_.size(), [&](size_t i) {
+      seen[i] = sightings_.Of(i);
+      vectors.weights[i] = seen[i].prominence;
+    });
+    const Palette palette = BuildPalette(vectors, size);
     std::vector<Vec3f> entries(size * terms);
     std::memcpy(entries.data(), palette.entries.data(), entries.size() * sizeof(Vec3f));
-    const Codebook codebook = LearnCodebook(entries.data(), entries.size(), 1);
+    // Each Gaussian has a base colour of its own, which can make up for what its palette entry gets
+    // wrong from where it is usually seen.
+    ParallelFor(model_.size(), [&](size_t i) {
+      for (size_t k = 1; k <= terms; ++k) {
+        const Vec3f error =
+            model_.sh[i * (terms + 1) + k] - entries[palette.labels[i] * terms + k - 1];
+        base_colors_[i] += error * (seen[i].mean_basis[static_cast<int>(k)] / float(kSh0));
+      }
+    });
+    const Codebook codebook = LearnCodebook(entries);
     meta_["shN"] = {{"count", size}, {"bands", model_.sh_degree}, {"codebook", codebook.levels()}};
     std::vector<Texel>& texels =
         AddTexture("shN", "_centroids", kEntriesPerRow * terms, CeilDiv(size, kEntriesPerRow));
@@ -149,7 +153,9 @@ class SogEncoder {
   }
 
   const Model& model_;
+  Sightings sightings_;
   std::vector<uint32_t> order_;
+  std::vector<Vec3f> base_colors_;
   Json meta_;
   std::vector<std::pair<std::string, Texture>> textures_;
 };
@@ -240,9 +246,9 @@ bool PositionsAreCoarse(const Model& model) {
 
 }  // namespace
 
-absl::StatusOr<Encoded> EncodeSog(const Model& model) {
+absl::StatusOr<Encoded> EncodeSog(const Model& model, const std::vector<NamedCamera>& cameras) {
   Encoded file;
-  ASSIGN_OR_RETURN(file.head, SogEncoder(model).Encode());
+  ASSIGN_OR_RETURN(file.head, SogEncoder(model, cameras).Encode());
   if (PositionsAreCoarse(model)) {
     file.warnings.emplace_back(
         "detail is lost: the model is too wide for the format's 16-bit positions. Crop it or move "

@@ -1,5 +1,7 @@
 #include "core/model/formats.h"
 
+#include <algorithm>
+
 #include "absl/strings/str_cat.h"
 #include "absl/strings/str_replace.h"
 #include "absl/strings/str_split.h"
@@ -166,6 +168,30 @@ TEST_F(Formats, SogSaysWhenPositionsTurnCoarse) {
   for (Vec3f& position : model.position) position = position * 2000;
   RoundTrip(model, ".sog");
   EXPECT_THAT(warnings_, ElementsAre(HasSubstr("detail is lost")));
+}
+
+TEST_F(Formats, SogKeepsTheColorsThatTheCamerasSee) {
+  const Model model = ExampleModel(600, 3, 600);  // Too many patterns for the palette.
+  const Camera camera = {100, 100, 100, 100, 50, 50, Mat3d::Identity(), {0, 0, 9}};
+  const auto reds = [&](const Model& of) {
+    std::vector<std::pair<float, float>> by_x;
+    for (size_t i = 0; i < of.size(); ++i) {
+      const auto basis = ShBasis(Normalized(of.position[i] - camera.Center().As<float>()));
+      float red = 0;
+      for (int k = 0; k < kMaxShCount; ++k) red += basis[k] * of.sh[i * kMaxShCount + k].x;
+      by_x.emplace_back(of.position[i].x, red);
+    }
+    std::ranges::sort(by_x);
+    return by_x;
+  };
+  const auto error = [&](const std::vector<NamedCamera>& cameras) {
+    Must(WriteModel(model, Path("a.sog"), warnings_, cameras));
+    const auto before = reds(model), after = reds(Must(ReadModel(Path("a.sog"), warnings_)));
+    float sum = 0;
+    for (size_t i = 0; i < before.size(); ++i) sum += std::abs(before[i].second - after[i].second);
+    return sum;
+  };
+  EXPECT_LT(5 * error({{"a", camera}}), error({}));
 }
 
 TEST_F(Formats, GzipOfManyPiecesIsOneStream) {
