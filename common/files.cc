@@ -151,7 +151,7 @@ absl::StatusOr<fs::path> ResolveWithin(const fs::path& root, const fs::path& pat
   const fs::path real_root = fs::canonical(root, error);
   RETURN_IF_ERROR(Outcome(error.value(), root, "open the folder"));
   // Existence is checked last, so that the answer tells nothing of files outside.
-  const fs::path real = fs::weakly_canonical(real_root / path, error);
+  fs::path real = fs::weakly_canonical(real_root / path, error);
   if (error || !IsWithin(real_root, real)) {
     return absl::PermissionDeniedError(
         absl::StrCat(path.string(),

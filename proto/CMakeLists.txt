@@ -32,3 +32,10 @@ splatkiln_library(proto
 target_include_directories(splatkiln_proto SYSTEM PUBLIC ${generated_dir})
 # Code that speaks gRPC waits on libraries and disks, and builds a third faster at -O1.
 target_compile_options(splatkiln_proto PUBLIC -O1)
+
+# Objects, since a linker would drop from an archive what nothing refers to.
+set(generated)
+set(protos)
+splatkiln_protoc(grpc/health/v1/health)
+add_library(splatkiln_health_descriptor OBJECT ${generated})
+target_link_libraries(splatkiln_health_descriptor PRIVATE splatkiln_proto)

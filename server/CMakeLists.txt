@@ -8,4 +8,5 @@ splatkiln_library(server
   PRIVATE PostgreSQL::PostgreSQL SQLite::SQLite3)
 
 add_executable(splatkiln-server main.cc)
-target_link_libraries(splatkiln-server PRIVATE splatkiln_server gRPC::grpc++_reflection absl::synchronization)
+target_link_libraries(splatkiln-server PRIVATE splatkiln_server splatkiln_health_descriptor
+                                               gRPC::grpc++_reflection absl::synchronization)

@@ -49,8 +49,8 @@ grpc::Status Serve(const ServiceParts& parts, const Context& context, const char
 
 template <typename Message>
 absl::Status Reply(absl::StatusOr<Message> result, Message* reply) {
-  if (result.ok()) *reply = *std::move(result);
-  return result.status();
+  ASSIGN_OR_RETURN(*reply, std::move(result));
+  return absl::OkStatus();
 }
 
 class JobService final : public v1::JobService::Service {

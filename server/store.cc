@@ -41,6 +41,7 @@ constexpr std::array kSchema = {
     "CREATE TABLE owners (name TEXT PRIMARY KEY, last_served BIGINT NOT NULL)",
     R"(CREATE TABLE workers (id TEXT PRIMARY KEY, offers TEXT NOT NULL, expiry BIGINT NOT NULL,
                              worker BYTEA NOT NULL))",
+    "CREATE INDEX workers_by_offers ON workers (offers)",
     "CREATE TABLE faults (worker_name TEXT NOT NULL, job TEXT NOT NULL, expiry BIGINT NOT NULL)",
 };
 
@@ -325,7 +326,14 @@ std::vector<std::string> Tables::ExpiredWorkers(absl::Time now) {
 }
 
 std::vector<std::string> Tables::DistinctOffers() {
-  return Texts(sql_("SELECT DISTINCT offers FROM workers WHERE offers <> ''"));
+  // Hops along the index: a fleet has hundreds of workers but only a few kinds of them.
+  std::vector<std::string> distinct;
+  while (true) {
+    const Rows next = sql_("SELECT offers FROM workers WHERE offers > $1 ORDER BY offers LIMIT 1",
+                           {distinct.empty() ? std::string() : distinct.back()});
+    if (next.empty()) return distinct;
+    distinct.push_back(next[0][0].bytes);
+  }
 }
 
 void Tables::AddFault(const std::string& worker_name, const std::string& job_id,

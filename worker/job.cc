@@ -125,12 +125,6 @@ absl::Status Job::CheckStop() const {
 }
 
 absl::Status Job::RunGuarded(const JobFunction& function) {
-  if (!Exists(environment_.output_dir / InternalFolder())) {
-    return absl::UnavailableError(absl::StrCat(
-        environment_.output_dir.string(),
-        ": the worker does not see the server's output directory there. Mount it, and name the "
-        "mount with the worker's --output-dir."));
-  }
   RETURN_IF_ERROR(MakeFolders(result_folder()));
   try {
     RETURN_IF_ERROR(function(*this));

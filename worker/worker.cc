@@ -1,6 +1,7 @@
 #include "worker/worker.h"
 
 #include <grpcpp/channel.h>
+#include <unistd.h>
 
 #include <algorithm>
 #include <thread>
@@ -21,6 +22,21 @@ namespace {
 constexpr int kLeasesToStop = 4;
 // A drained worker that cannot tell the server so leaves anyway, and its leases expire.
 constexpr absl::Duration kFarewellPatience = absl::Seconds(10);
+
+absl::Status CheckMounts(const JobEnvironment& environment) {
+  const auto missing = [](const std::filesystem::path& folder, const char* flag) {
+    return absl::FailedPreconditionError(absl::StrCat(
+        folder.string(), ": the server's ", flag, " is not there, or cannot be used. Mount it, ",
+        "and name the mount with the worker's ", flag, "."));
+  };
+  if (access((environment.output_dir / WorkFolder("")).c_str(), W_OK) != 0) {
+    return missing(environment.output_dir, "--output-dir");
+  }
+  if (!environment.data_root.empty() && access(environment.data_root.c_str(), X_OK) != 0) {
+    return missing(environment.data_root, "--data-root");
+  }
+  return absl::OkStatus();
+}
 
 bool AllEnded(const v1::SynchronizeRequest& request) {
   return std::all_of(request.reports().begin(), request.reports().end(),
@@ -52,8 +68,8 @@ absl::Status Worker::Run(Connection& connection) {
     const absl::Status& status = response.status();
     if (absl::IsCancelled(status) && request.reports().empty() && !leaving) continue;  // Poked.
     if (!status.ok()) {
-      const absl::Status failure(status.code(),
-                                 absl::StrCat(connection.address(), ": ", status.message()));
+      absl::Status failure(status.code(),
+                           absl::StrCat(connection.address(), ": ", status.message()));
       const bool refused = absl::IsUnauthenticated(status) || absl::IsPermissionDenied(status);
       if (refused && attempts_.empty()) return failure;
       if (last_failure.ok()) {
@@ -195,6 +211,9 @@ void Worker::Start(const v1::Assignment& assignment, const v1::Roots& roots) {
   if (environment.output_dir.empty()) environment.output_dir = roots.output_dir();
   if (environment.data_root.empty()) environment.data_root = roots.data_root();
   if (environment.cache_dir.empty()) environment.cache_dir = environment.output_dir / CacheFolder();
+  // A worker without its mounts would fail every job in the queue. Leaving hands this one back.
+  fatal_.Update(CheckMounts(environment));
+  if (!fatal_.ok()) return;
   Log(LogLevel::kInfo, absl::StrCat("starting attempt ", assignment.lease().attempt()),
       assignment.lease().job_id());
   auto job = std::make_shared<Job>(assignment, environment, device_, [this] { Poke(); });

@@ -22,6 +22,10 @@ namespace {
 constexpr std::string_view kMagic("splatkiln ckpt\n\0", 16);
 constexpr size_t kWord = sizeof(uint64_t);
 
+uint64_t WordAt(std::string_view bytes, size_t offset) {
+  return LoadBytes<uint64_t>(&bytes[offset]);
+}
+
 // Refers to what it is given, without copying the arrays.
 class SectionWriter {
  public:
@@ -68,7 +72,7 @@ class SectionReader {
   void Value(T& value) {
     const std::string_view section = Next();
     ok_ = ok_ && section.size() == sizeof value;
-    if (ok_) value = LoadBytes<T>(section.data());
+    if (ok_) std::memcpy(&value, section.data(), section.size());
   }
   template <typename Container>
   void Array(Container& values) {
@@ -83,9 +87,9 @@ class SectionReader {
 
  private:
   std::string_view Next() {
-    ok_ = ok_ && rest_.size() >= kWord && LoadBytes<uint64_t>(rest_.data()) <= rest_.size() - kWord;
+    ok_ = ok_ && rest_.size() >= kWord && WordAt(rest_, 0) <= rest_.size() - kWord;
     if (!ok_) return {};
-    const std::string_view section = rest_.substr(kWord, LoadBytes<uint64_t>(rest_.data()));
+    const std::string_view section = rest_.substr(kWord, WordAt(rest_, 0));
     rest_.remove_prefix(kWord + section.size());
     return section;
   }
@@ -153,10 +157,10 @@ absl::StatusOr<CheckpointFile> ReadCheckpoint(const std::filesystem::path& path)
   }
   // Every version ends in this checksum, so damage is never taken for a newer format.
   const std::string_view body = file.bytes().substr(0, file.bytes().size() - kWord);
-  if (XXH3_64bits(body.data(), body.size()) != LoadBytes<uint64_t>(body.data() + body.size())) {
+  if (XXH3_64bits(body.data(), body.size()) != WordAt(file.bytes(), body.size())) {
     return damaged();
   }
-  const auto version = LoadBytes<uint64_t>(body.data() + kMagic.size());
+  const uint64_t version = WordAt(body, kMagic.size());
   if (version > kCheckpointVersion) {
     return absl::FailedPreconditionError(absl::StrCat(
         path.string(), ": the checkpoint has format version ", version,

@@ -152,17 +152,19 @@ TEST_F(OperatingTest, ALinkInASceneCannotLeaveTheDataRoot) {
   EXPECT_EQ(job.error().code(), static_cast<int>(absl::StatusCode::kPermissionDenied));
 }
 
-TEST_F(OperatingTest, AWorkerMayMountTheDirectoriesElsewhere) {
+TEST_F(OperatingTest, AWorkerWithoutItsMountsLeavesAndOneMayHaveThemElsewhere) {
   StartServer({"--max-attempts=1"});
   const Process& lost = StartWorker({"--output-dir", folder_ / "mount"});
-  EXPECT_THAT(WaitUntilEnded(Submit(Spec("", 1))).error().message(), HasSubstr("--output-dir"));
-  lost.Signal(SIGTERM);
-  lost.Wait();
+  const std::string id = Submit(Spec("", 1));
+  EXPECT_EQ(lost.Wait(), 1);
+  EXPECT_THAT(lost.err(), HasSubstr("--output-dir"));
+  EXPECT_EQ(Get(id).state(), v1::Job::QUEUED);
+
   fs::create_directory_symlink(output(), folder_ / "mount");
   fs::copy(folder_ / "data", folder_ / "mirror", fs::copy_options::recursive);
   RemoveTree(scene() / "sparse");
   StartWorker({"--output-dir", folder_ / "mount", "--data-root", folder_ / "mirror"});
-  EXPECT_EQ(WaitUntilEnded(Submit(Spec("", 1))).state(), v1::Job::SUCCEEDED);
+  EXPECT_EQ(WaitUntilEnded(id).state(), v1::Job::SUCCEEDED);
 }
 
 TEST_F(OperatingTest, JsonLogLinesCarryTheJobId) {
@@ -181,9 +183,13 @@ TEST_F(OperatingTest, JsonLogLinesCarryTheJobId) {
 TEST_F(OperatingTest, AnswersHealthAndReflectionAndStopsCleanly) {
   const Process& server = StartServer();
   EXPECT_EQ(CallRaw("/grpc.health.v1.Health/Check", ""), "\x08\x01");  // status: SERVING
-  EXPECT_THAT(CallRaw("/grpc.reflection.v1alpha.ServerReflection/ServerReflectionInfo",
-                      "\x3a\x01*"),  // list_services: "*"
-              HasSubstr("splatkiln.v1.JobService"));
+  const auto describe = [&](const std::string& symbol) {
+    const std::string file_containing_symbol = {'\x22', static_cast<char>(symbol.size())};
+    return CallRaw("/grpc.reflection.v1alpha.ServerReflection/ServerReflectionInfo",
+                   file_containing_symbol + symbol);
+  };
+  EXPECT_THAT(describe("splatkiln.v1.JobService"), HasSubstr("SubmitJobs"));
+  EXPECT_THAT(describe("grpc.health.v1.Health"), HasSubstr("NOT_SERVING"));
   server.Signal(SIGTERM);
   EXPECT_EQ(server.Wait(), 0);
 }

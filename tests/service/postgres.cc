@@ -9,7 +9,7 @@ namespace splatkiln {
 
 Words TestPostgres::Command(const std::string& program) const {
   static const std::string programs = Lines(OutputOf({"pg_config", "--bindir"})).at(0);
-  const Words command = {"env", "--chdir", folder_.path(), programs + "/" + program};
+  Words command = {"env", "--chdir", folder_.path(), programs + "/" + program};
   // PostgreSQL refuses to run as root.
   if (geteuid() != 0) return command;
   return Join(
