@@ -104,6 +104,14 @@ std::vector<JobRecord> TakeReports(const ServerParts& parts, Tables& tables,
   return held;
 }
 
+// Such an attempt may be stuck, with the worker's device in its hands.
+bool RunsALostLease(const v1::SynchronizeRequest& request,
+                    const v1::SynchronizeResponse& response) {
+  // Every report with an outcome is answered by a forget too.
+  return response.forget_size() > std::count_if(request.reports().begin(), request.reports().end(),
+                                                std::mem_fn(&v1::Report::has_outcome));
+}
+
 absl::Duration ReportInterval(const std::vector<Tally>& tallies, absl::Duration lease_time) {
   int64_t running = 0;
   for (const Tally& tally : tallies) running += tally.state == v1::Job::RUNNING ? tally.jobs : 0;
@@ -130,7 +138,8 @@ absl::StatusOr<Scheduler::Answer> Scheduler::Synchronize(const v1::SynchronizeRe
     *response.mutable_report_interval() =
         ToProto(ReportInterval(tallies, parts_.policy.lease_time));
     answer.quarantined = tables.FaultedJobs(worker.name(), now) >= kFaultedJobsToQuarantine;
-    if (request.wants_job() && !answer.quarantined && (held.empty() || !others_idle)) {
+    if (request.wants_job() && !answer.quarantined && (held.empty() || !others_idle) &&
+        !RunsALostLease(request, response)) {
       if (std::optional<JobRecord> next = PickFor(tables, tallies, worker, held)) {
         JobEditor(parts_, tables, *next).Lease(worker);
         Assign(*next, response);

@@ -119,6 +119,10 @@ TEST_F(SchedulerTest, OnlyChangingProgressKeepsAnAttemptAlive) {
   EXPECT_EQ(repeat_for_a_minute(ReportOn(id, v1::Progress::PREFETCHED), 0), v1::Job::RUNNING);
   EXPECT_EQ(repeat_for_a_minute(ReportOn(id), 1), v1::Job::RUNNING);
   EXPECT_EQ(repeat_for_a_minute(ReportOn(id), 0), v1::Job::QUEUED);
+
+  // The worker gets nothing until the stuck attempt has let go of its device.
+  EXPECT_THAT(Tell("w", {ReportOn(id)}, /*wants_job=*/true).start(), IsEmpty());
+  EXPECT_EQ(Take("w"), id);
 }
 
 TEST_F(SchedulerTest, ADeadlineEndsQueuedAndRunningJobs) {

@@ -31,8 +31,7 @@ std::string ClusterTest::Address(const std::string& server) const {
 Process& ClusterTest::StartServer(const Words& flags, const std::string& name) {
   Process& server = processes_.emplace_back(
       Join({SiblingProgram("splatkiln-server"), "--listen", Address(name), "--output-dir", output(),
-            "--data-root", folder_ / "data", "--metrics-listen=off", "--lease-time=2s",
-            "--retry-backoff=50ms"},
+            "--data-root", folder_ / "data", "--metrics-listen=off", "--retry-backoff=50ms"},
            flags));
   WaitUntil("the server listens", [&] {
     if (server.err().find("splatkiln-server: ") != std::string::npos) {

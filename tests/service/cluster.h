@@ -8,7 +8,7 @@
 namespace splatkiln {
 
 // Real servers and workers in a temporary folder, with a small generated scene in their data root.
-// Leases last two seconds. The workers are scripted_worker.cc's.
+// The workers are scripted_worker.cc's.
 class ClusterTest : public testing::Test {
  protected:
   ClusterTest();

@@ -18,6 +18,8 @@ using testing::HasSubstr;
 using testing::IsEmpty;
 using testing::SizeIs;
 
+constexpr const char* kShortLease = "--lease-time=2s";
+
 class FaultTest : public ClusterTest {
  protected:
   void ExpectPublishedOnce(const std::string& id, int attempt) {
@@ -48,7 +50,7 @@ TEST_F(FaultTest, AnAcceptedJobSurvivesTheServerAndIsNotQueuedTwice) {
 }
 
 TEST_F(FaultTest, WorkerAndWatcherRideOutAServerThatIsAwayLongerThanALease) {
-  const Process& server = StartServer();
+  const Process& server = StartServer({kShortLease});
   StartWorker();
   const std::string id = Submit(Spec("gate"));
   WaitUntilComputing(id);
@@ -56,7 +58,7 @@ TEST_F(FaultTest, WorkerAndWatcherRideOutAServerThatIsAwayLongerThanALease) {
   WaitUntil("it watches", [&] { return !watch.out().empty(); });
   Kill(server);
   absl::SleepFor(absl::Milliseconds(2500));
-  StartServer();
+  StartServer({kShortLease});
   const int step = Get(id).progress().step();
   WaitUntil("the worker is heard", [&] { return Get(id).progress().step() > step; });
   OpenGate();
@@ -71,7 +73,7 @@ TEST_F(FaultTest, WorkerAndWatcherRideOutAServerThatIsAwayLongerThanALease) {
 }
 
 TEST_F(FaultTest, AFrozenWorkerLosesItsJobAndChangesNothingOnItsReturn) {
-  StartServer();
+  StartServer({kShortLease});
   const Process& stale = StartWorker({"--name=stale"});
   const std::string id = Submit(Spec("deaf"));
   WaitUntilComputing(id);
@@ -90,7 +92,7 @@ TEST_F(FaultTest, AFrozenWorkerLosesItsJobAndChangesNothingOnItsReturn) {
 }
 
 TEST_F(FaultTest, AJobThatStandsStillIsMovedAndItsWorkerExits) {
-  StartServer({"--progress-timeout=700ms", "--lease-time=1s"});
+  StartServer({"--progress-timeout=2s", kShortLease});
   const Process& stuck = StartWorker();
   const std::string id = Submit(Spec("hang"));
   EXPECT_EQ(stuck.Wait(), 1);
@@ -101,7 +103,7 @@ TEST_F(FaultTest, AJobThatStandsStillIsMovedAndItsWorkerExits) {
 }
 
 TEST_F(FaultTest, AJobThatKillsEveryWorkerFailsAndTheQueueMovesOn) {
-  StartServer({"--max-attempts=2", "--lease-time=1s"});
+  StartServer({"--max-attempts=2", kShortLease});
   const std::string poison = Submit(Spec("crash"));
   for (int i = 0; i < 2; ++i) EXPECT_EQ(StartWorker().Wait(), 128 + SIGKILL);
   const std::string innocent = Submit(Spec("quick"));
@@ -214,7 +216,7 @@ class ResumeTest : public ClusterTest {
 };
 
 TEST_F(ResumeTest, AKilledWorkersJobEndsAsAnUnbrokenOneDespiteADamagedCheckpoint) {
-  StartServer();
+  StartServer({kShortLease});
   const Process& doomed = StartWorker({"--checkpoint-interval=1ms"});
   const std::string id = Submit(Training());
   WaitUntil("there are two checkpoints", [&] { return CheckpointsOf(id).size() >= 2; });
@@ -249,7 +251,7 @@ TEST_F(ResumeTest, SigtermCheckpointsAndCostsNoAttempt) {
 
 TEST_F(FaultTest, TwoServersOnPostgresOutliveTheLossOfOneAndOfTheDatabase) {
   TestPostgres postgres;
-  const Words store = {"--store", postgres.NewDatabase(), "--lease-time=4s"};
+  const Words store = {"--store", postgres.NewDatabase()};
   const Process& first = StartServer(store, "a");
   StartServer(store, "b");
   servers_ = Address("a") + "," + Address("b");
