@@ -14,6 +14,7 @@
 #include "common/status_macros.h"
 #include "core/cpu/backend.h"
 #include "core/remedies/calibrate.h"
+#include "core/remedies/depth_seeds.h"
 #include "core/results/evaluation.h"
 #include "core/scene/example/example_scene.h"
 #include "core/scene/load_scene.h"
@@ -36,6 +37,7 @@ The words act in order:
                  train on the clean, the flawed and the remedied capture
   only-calibrate skip the training of those four from here on
   aliasing       train with and without the 2D filter, and score at a quarter of the size
+  depths         on a generated scene of 12 views, train without and with depth maps
   floaters       on a generated scene, count pixels drawn too near, with fast and with paper
 )";
 
@@ -68,6 +70,7 @@ class Bench {
       return absl::OkStatus();
     }
     absl::PrintF("%s\n", word);
+    if (word == "depths") return Depths();
     if (word == "floaters") return Floaters();
     if (scene_.train.empty()) return absl::InvalidArgumentError(kUsage);
     if (word == "aliasing") return Aliasing();
@@ -174,6 +177,30 @@ class Bench {
       ASSIGN_OR_RETURN(const Evaluation scores,
                        Evaluate(trainer->renderer(), quarter, scene_.background));
       absl::PrintF("    at a quarter of the size: %.2f dB\n", scores.mean.psnr);
+    }
+    return absl::OkStatus();
+  }
+
+  absl::Status Depths() {
+    // Twelve photos to train on, and twelve between them to score.
+    for (const int points : {2000, 300}) {
+      const ExampleOptions options = {
+          .width = kExample.width, .height = kExample.height, .photos = 12, .points = points};
+      Scene scene = MakeExampleScene(options);
+      scene.train.insert(scene.train.end(), scene.test.begin(), scene.test.end());
+      scene.test.clear();
+      for (int i = 0; i < options.photos; ++i) {
+        const Camera camera = ExampleCamera(
+            {.width = options.width, .height = options.height, .photos = 2 * options.photos},
+            2 * i + 1);
+        scene.test.push_back({.camera = camera, .photo = TraceExampleView(options, camera).photo});
+      }
+      absl::PrintF("  from %d points\n", points);
+      RETURN_IF_ERROR(Train("without", scene).status());
+      ASSIGN_OR_RETURN(const Recipe recipe, MakeRecipe(Preset::kFast, scene, knobs_));
+      const auto map_of = [&](const View& view) { return ExampleDepthMap(options, view.camera); };
+      RETURN_IF_ERROR(SeedFromDepth(scene, map_of, recipe).status());
+      RETURN_IF_ERROR(Train("with", scene).status());
     }
     return absl::OkStatus();
   }

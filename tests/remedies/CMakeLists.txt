@@ -1,1 +1,1 @@
-splatkiln_library(flaws SOURCES flaws.cc PUBLIC splatkiln_model)
+splatkiln_library(flaws SOURCES flaws.cc PUBLIC splatkiln_example_scene)

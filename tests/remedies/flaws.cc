@@ -94,4 +94,31 @@ void PastePatches(Scene& scene) {
   }
 }
 
+double ColorScatter(const Scene& scene, const Scene& clean) {
+  const size_t values = clean.train.front().photo.rgb.size();
+  const auto views = double(clean.train.size());
+  double variance = 0;
+  for (size_t i = 0; i < values; ++i) {
+    double sum = 0, squares = 0;
+    for (size_t view = 0; view < clean.train.size(); ++view) {
+      const double error = scene.train[view].photo.rgb[i] - clean.train[view].photo.rgb[i];
+      sum += error;
+      squares += Square(error);
+    }
+    variance += squares / views - Square(sum / views);
+  }
+  return std::sqrt(variance / double(values));
+}
+
+Photo ExampleDepthMap(const ExampleOptions& options, const Camera& camera) {
+  const std::vector<float> depths = TraceExampleView(options, camera).depth;
+  const auto [nearest, farthest] = std::ranges::minmax(depths);
+  Photo map = {camera.width, camera.height};
+  for (const float depth : depths) {
+    const float share = (1 / depth - 1 / farthest) / (1 / nearest - 1 / farthest);
+    map.rgb.insert(map.rgb.end(), 3, uint8_t(std::lround(255 * share)));
+  }
+  return map;
+}
+
 }  // namespace splatkiln

@@ -1,6 +1,7 @@
 // Seeded flaws for a scene's training photos, shared by the tests and the benchmark.
 #pragma once
 
+#include "core/scene/example/example_scene.h"
 #include "core/scene/scene.h"
 
 namespace splatkiln {
@@ -16,5 +17,12 @@ void DisturbPoses(Scene& scene, double degrees = 0.2);
 
 // Pastes three upright ovals, each 5% of the picture and cut from another photo, on every third.
 void PastePatches(Scene& scene);
+
+// How much the colour errors of the training photos differ from photo to photo, pixel by pixel: a
+// root mean square, in levels of 255. An error that all photos share is part of their look.
+double ColorScatter(const Scene& scene, const Scene& clean);
+
+// As a monocular network writes it: inverse depth, stretched over eight bits.
+Photo ExampleDepthMap(const ExampleOptions& options, const Camera& camera);
 
 }  // namespace splatkiln
