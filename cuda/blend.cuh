@@ -1,8 +1,9 @@
 // What both directions of blending share. A warp owns an 8x8 block of pixels, a lane two
 // neighbours in it, and the arithmetic is on both at once in half precision.
 //
-// It departs from core/math/blend.h in two ways, each worth under 1% of one splat's colour: alpha
-// may pass kMaxAlpha, since nothing divides by 1 - alpha, and a pixel stops only between batches.
+// It departs from core/math/blend.h in three small ways. Alpha may pass kMaxAlpha, since nothing
+// divides by 1 - alpha. A pixel stops only between batches. And a block leaves out a splat that is
+// so hidden that it would add less than a quarter of an 8-bit step to each of its pixels.
 #pragma once
 
 #include "cuda/raster.cuh"

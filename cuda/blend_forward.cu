@@ -5,6 +5,8 @@
 namespace splatkiln::gpu {
 namespace {
 
+// Of alpha times transmittance. Two steps coarser is 5% faster, but thins a dense fog visibly.
+constexpr float kLog2MinWeight = -10;
 // Room for a warp's load of splats behind an unfinished batch.
 constexpr int kQueueSlots = 64;
 using SplatQueue = StagedSplats<kQueueSlots>;
@@ -14,8 +16,10 @@ struct BlendState {
   Vec3f color[2];
   float transmittance[2];
 
-  __device__ __forceinline__ bool WarpIsOpaque() const {
-    return __all_sync(kAllLanes, transmittance[0] + transmittance[1] == 0);
+  // The alpha that a splat must reach to show anywhere in the block, as a logarithm.
+  __device__ __forceinline__ float Log2AlphaToShow() const {
+    const float clearest = WarpMax(Max(transmittance[0], transmittance[1]));
+    return Max(float(kLog2MinAlpha), kLog2MinWeight - __log2f(clearest));
   }
 
   // Blends the batch into a layer of its own in half precision, and that into the pixels in full.
@@ -128,10 +132,11 @@ __global__ void __launch_bounds__(kBlocksPerTile* kWarpSize, 7)
   uint32_t queued = 0, batches = 0;
   uint32_t next_gaussian = listed(kWarpSize);
   PendingSplat pending(raster, listed(0));
-  bool opaque = state.WarpIsOpaque();
-  for (uint32_t place = 0; place < tile.count && !opaque; place += kWarpSize) {
+  float to_show = state.Log2AlphaToShow();
+  for (uint32_t place = 0; place < tile.count && to_show < 0; place += kWarpSize) {
     const SplatRecord splat = pending.Get();
-    const bool touches = TouchesSquare(splat.falloff, block.left(), block.top(), kBlockSide);
+    const bool touches =
+        TouchesSquare(splat.falloff, block.left(), block.top(), kBlockSide, to_show);
     const unsigned touching = __ballot_sync(kAllLanes, touches);
     if (touches) enqueue(queued + RankIn(touching), pending.gaussian(), splat);
     queued += __popc(touching);
@@ -145,14 +150,14 @@ __global__ void __launch_bounds__(kBlocksPerTile* kWarpSize, 7)
     next_gaussian = listed(place + 2 * kWarpSize);
 
     __syncwarp();
-    for (; (batches + 1) * kBatchSize <= queued && !opaque; ++batches) {
+    for (; (batches + 1) * kBatchSize <= queued; ++batches) {
       if (Output::kTrains) {
         block.Transmittance(raster, batches) = __floats2half2_rn(
             state.transmittance[0] * kWeightScale, state.transmittance[1] * kWeightScale);
       }
       state.AddBatch(queue, batches * kBatchSize % kQueueSlots, pixels);
-      opaque = state.WarpIsOpaque();
     }
+    to_show = state.Log2AlphaToShow();
     __syncwarp();
   }
 

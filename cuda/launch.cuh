@@ -68,8 +68,13 @@ __device__ __forceinline__ float WarpReduce(float value, Combine combine) {
 __device__ __forceinline__ float WarpSum(float value) {
   return WarpReduce(value, [](float a, float b) { return a + b; });
 }
+// Of values that are not negative, which order as their bits do.
 __device__ __forceinline__ float WarpMax(float value) {
+#if __CUDA_ARCH__ >= 800
+  return __uint_as_float(__reduce_max_sync(kAllLanes, __float_as_uint(value)));
+#else
   return WarpReduce(value, [](float a, float b) { return Max(a, b); });
+#endif
 }
 
 template <typename To, typename From>

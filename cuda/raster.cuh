@@ -132,10 +132,11 @@ struct Raster {
 };
 
 // Whether the splat shows in the square of `side` pixels whose corner is (x, y).
-__device__ __forceinline__ bool TouchesSquare(const Falloff<float>& falloff, int x, int y,
-                                              int side) {
+__device__ __forceinline__ bool TouchesSquare(const Falloff<float>& falloff, int x, int y, int side,
+                                              float log2_alpha = float(kLog2MinAlpha)) {
   const float last = float(side) - 0.5F;
-  return falloff.Touches({float(x) + 0.5F, float(y) + 0.5F}, {float(x) + last, float(y) + last});
+  return falloff.Touches({float(x) + 0.5F, float(y) + 0.5F}, {float(x) + last, float(y) + last},
+                         log2_alpha);
 }
 
 }  // namespace splatkiln::gpu

@@ -39,7 +39,8 @@ absl::StatusOr<Event> MakeEvent(unsigned flags) {
   return Event(event);
 }
 
-void MemoryBudget::NoteCardUsage() {
+void MemoryBudget::NotePeaks() {
+  peak = std::max(peak, used);
   size_t free = 0, total = 0;
   if (cudaMemGetInfo(&free, &total) == cudaSuccess)
     peak_on_card = std::max(peak_on_card, total - free);
@@ -57,7 +58,7 @@ absl::Status Buffer::Reserve(MemoryBudget& budget, size_t bytes) {
   CUDA_TRY(cudaMalloc(&memory, bytes));
   memory_ = {memory, Free{&budget, bytes}};
   budget.used += bytes;
-  budget.NoteCardUsage();
+  budget.NotePeaks();
   return absl::OkStatus();
 }
 

@@ -30,9 +30,10 @@ absl::StatusOr<Event> MakeEvent(unsigned flags = cudaEventDisableTiming);
 struct MemoryBudget {
   size_t limit = 0;
   size_t used = 0;
+  size_t peak = 0;
   size_t peak_on_card = 0;  // Of the whole card, contexts included.
 
-  void NoteCardUsage();
+  void NotePeaks();
 };
 
 // Device memory, counted against a budget that must outlive it.

@@ -37,6 +37,7 @@ class CudaSession final : public Session {
     budget_.limit =
         std::min(free - free / 8, options.memory_limit > 0 ? options.memory_limit : SIZE_MAX);
     RETURN_IF_ERROR(photos_.Reset(budget_.limit / 3));
+    photo_share_ = photos_.bytes();
     for (const View& view : options.views) RETURN_IF_ERROR(Admit(view.camera.As<float>()));
 
     const size_t capacity = std::max({int64_t{1}, int64_t(state.values.size()),
@@ -126,11 +127,11 @@ class CudaSession final : public Session {
   }
 
   SessionStatus status() const override {
-    return {model_.planes().count, MaxGaussians(), budget_.peak_on_card};
+    return {model_.planes().count, MaxGaussians(), budget_.peak_on_card, budget_.peak};
   }
 
  private:
-  // Leaves the photos' share free as a reserve: they can always be streamed instead.
+  // Never counts on the photos' share, which is the reserve: they can be streamed instead.
   int64_t MaxGaussians() const {
     constexpr size_t kMostCandidatesPerGaussian = 5;
     const size_t per_tile =
@@ -138,7 +139,7 @@ class CudaSession final : public Session {
         kCandidatesPerTile * RasterMemory::kBytesPerCandidate;
     const size_t per_gaussian = model_.bytes_per_gaussian() + RasterMemory::kBytesPerGaussian +
                                 kMostCandidatesPerGaussian * RasterMemory::kBytesPerCandidate;
-    const size_t fixed = photos_.bytes() + tiles_ * per_tile;
+    const size_t fixed = photo_share_ + tiles_ * per_tile;
     return int64_t((budget_.limit - std::min(fixed, budget_.limit)) / per_gaussian);
   }
 
@@ -240,6 +241,7 @@ class CudaSession final : public Session {
   RasterMemory raster_;
   Buffer image_;
   StageTimer timer_;
+  size_t photo_share_ = 0;
   size_t tiles_ = 1, candidates_ = 0;  // What a frame has room for.
 };
 

@@ -1,5 +1,7 @@
 // Trains one run for each line of standard input, with the photos loaded only once, and prints its
 // time, held-out quality and memory. See docs/performance.md.
+#include <algorithm>
+#include <cmath>
 #include <cstdio>
 #include <iostream>
 #include <map>
@@ -13,6 +15,7 @@
 #include "bench/train/stage_report.h"
 #include "common/status_macros.h"
 #include "core/cpu/backend.h"
+#include "core/model/parallel.h"
 #include "core/model/ply.h"
 #include "core/scene/load_scene.h"
 #include "core/train/seed_model.h"
@@ -26,15 +29,18 @@ constexpr char kUsage[] = R"(Usage: train_bench [cuda|cpu] < RUNS
 Each line of RUNS is: SCENE fast|quality|paper [WORD...]
   KNOB=VALUE    any member of Recipe (core/train/recipe.h)
   resolution=N  as the job option
+  photos=X      train on X times the photos, by repeating or dropping some
+  enlarge=N     repeat each training pixel N times each way
   stages        print each stage's time beside its floor, for each quarter of the run
   render        time the held-out views at 1920x1080
+  load=FILE     only render this model
   save=FILE     write the model
 )";
 
 struct Run {
-  std::string scene, save;
+  std::string scene, save, load;
   Preset preset = Preset::kFast;
-  int resolution = 0;
+  double resolution = 0, photos = 1, enlarge = 1;
   bool stages = false, render = false;
   Knobs knobs;
 };
@@ -45,22 +51,56 @@ absl::StatusOr<Run> ParseRun(const std::string& line) {
   const std::vector<std::string> words = absl::StrSplit(line, ' ', absl::SkipEmpty());
   if (words.size() < 2 || !presets.contains(words[1])) return absl::InvalidArgumentError(kUsage);
   Run run = {.scene = words[0], .preset = presets.at(words[1])};
+  const std::map<std::string, bool*> switches = {{"stages", &run.stages}, {"render", &run.render}};
+  const std::map<std::string, std::string*> files = {{"save", &run.save}, {"load", &run.load}};
+  const std::map<std::string, double*> numbers = {
+      {"resolution", &run.resolution}, {"photos", &run.photos}, {"enlarge", &run.enlarge}};
   for (size_t i = 2; i < words.size(); ++i) {
     const std::pair<std::string, std::string> word =
         absl::StrSplit(words[i], absl::MaxSplits('=', 1));
     const auto& [name, value] = word;
-    if (name == "stages") {
-      run.stages = true;
-    } else if (name == "render") {
-      run.render = true;
-    } else if (name == "save") {
-      run.save = value;
-    } else if (name == "resolution" ? !absl::SimpleAtoi(value, &run.resolution)
-                                    : !absl::SimpleAtod(value, &run.knobs[name])) {
+    if (switches.contains(name)) {
+      *switches.at(name) = true;
+    } else if (files.contains(name)) {
+      *files.at(name) = value;
+    } else if (!absl::SimpleAtod(value,
+                                 numbers.contains(name) ? numbers.at(name) : &run.knobs[name])) {
       return absl::InvalidArgumentError(kUsage);
     }
   }
+  if (!(run.photos > 0 && run.enlarge >= 1)) return absl::InvalidArgumentError(kUsage);
   return run;
+}
+
+View Enlarged(View view, int factor) {
+  const Photo small = view.photo;
+  view.camera = view.camera.Resized(small.width * factor, small.height * factor);
+  view.photo.width = view.camera.width;
+  view.photo.height = view.camera.height;
+  for (const auto plane : {&Photo::rgb, &Photo::alpha, &Photo::weight}) {
+    const size_t depth = (small.*plane).size() / small.width / small.height;
+    (view.photo.*plane).resize((small.*plane).size() * factor * factor);
+    auto to = (view.photo.*plane).begin();
+    for (int y = 0; y < view.photo.height && depth > 0; ++y) {
+      for (int x = 0; x < view.photo.width; ++x) {
+        to = std::copy_n(&(small.*plane)[(y / factor * small.width + x / factor) * depth], depth,
+                         to);
+      }
+    }
+  }
+  return view;
+}
+
+// The capture with more or fewer photos and pixels, to show how cost and quality scale.
+Scene Rescaled(const Scene& scene, const Run& run) {
+  Scene result = {{}, scene.test, scene.points, scene.subject_bounds, scene.background};
+  result.train.resize(size_t(std::ceil(double(scene.train.size()) * run.photos)));
+  const auto fill = [&](size_t i) {
+    const View& view = scene.train[i * scene.train.size() / result.train.size()];
+    result.train[i] = run.enlarge > 1 ? Enlarged(view, int(run.enlarge)) : view;
+  };
+  ParallelFor(result.train.size(), fill, 1);
+  return result;
 }
 
 absl::StatusOr<Score> MeanScore(Renderer& renderer, absl::Span<const View> views,
@@ -90,10 +130,23 @@ class Bench {
 
   absl::Status Measure(const std::string& line) {
     ASSIGN_OR_RETURN(const Run run, ParseRun(line));
-    Scene& scene = scenes_[{run.scene, run.resolution}];
-    if (scene.train.empty()) {
-      ASSIGN_OR_RETURN(scene, LoadScene(run.scene, {.eval = true, .resolution = run.resolution}));
+    const int resolution = int(run.resolution);
+    Scene& loaded = scenes_[{run.scene, resolution}];
+    if (loaded.train.empty()) {
+      ASSIGN_OR_RETURN(loaded, LoadScene(run.scene, {.eval = true, .resolution = resolution}));
     }
+    if (!run.load.empty()) {
+      ASSIGN_OR_RETURN(Model model, ReadPly(run.load));
+      absl::PrintF("%s\n", line);
+      return MeasureRendering(std::move(model), loaded);
+    }
+    const bool as_loaded = run.photos == 1 && run.enlarge == 1;
+    return as_loaded ? MeasureTraining(run, loaded, line)
+                     : MeasureTraining(run, Rescaled(loaded, run), line);
+  }
+
+ private:
+  absl::Status MeasureTraining(const Run& run, const Scene& scene, const std::string& line) {
     ASSIGN_OR_RETURN(const Recipe recipe, MakeRecipe(run.preset, scene, run.knobs));
     ASSIGN_OR_RETURN(const auto trainer,
                      Trainer::Start(*backend_, scene, recipe, SeedModel(scene, recipe)));
@@ -119,7 +172,6 @@ class Bench {
     return run.render ? MeasureRendering(std::move(model), scene) : absl::OkStatus();
   }
 
- private:
   // One frame at a time, each waited for before the next starts.
   absl::Status MeasureRendering(Model model, const Scene& scene) {
     constexpr int kWidth = 1920, kHeight = 1080;

@@ -127,7 +127,7 @@ class CpuSession final : public Session {
   absl::StatusOr<Checkpoint> DownloadCheckpoint() override { return ToCheckpoint(parameters_); }
 
   SessionStatus status() const override {
-    return {int64_t(parameters_.size()), budget_.MaxGaussians(), budget_.peak()};
+    return {int64_t(parameters_.size()), budget_.MaxGaussians(), budget_.peak(), budget_.peak()};
   }
 
  private:

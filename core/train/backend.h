@@ -41,8 +41,9 @@ struct SessionOptions {
 
 struct SessionStatus {
   int64_t gaussians;
-  int64_t max_gaussians;  // As many as memory allows.
-  size_t peak_memory_bytes;
+  int64_t max_gaussians;     // As many as memory allows.
+  size_t peak_memory_bytes;  // On a GPU, of the whole card.
+  size_t peak_own_bytes;     // What SessionOptions::memory_limit bounds.
 };
 
 // One model on the device.

@@ -199,10 +199,7 @@ TEST_P(Conformance, GrowsAsFarAsAMemoryLimitAllows) {
               absl::OkStatus());
   }
   EXPECT_GT(session->status().gaussians, 5000);
-  // The peak also counts what the device held anyway, such as a CUDA context, and the
-  // driver's rounding of each allocation.
-  EXPECT_LE(session->status().peak_memory_bytes,
-            unlimited.peak_memory_bytes + options.memory_limit * 5 / 4);
+  EXPECT_LE(session->status().peak_own_bytes, options.memory_limit);
 }
 
 std::unique_ptr<Trainer> Train(Backend& backend, Preset preset, const Knobs& knobs) {
