@@ -10,6 +10,7 @@
 
 #include "absl/strings/match.h"
 #include "absl/strings/str_cat.h"
+#include "absl/synchronization/mutex.h"
 #include "absl/synchronization/notification.h"
 #include "absl/time/clock.h"
 #include "common/files.h"
@@ -197,6 +198,8 @@ absl::Status Serve(const Settings& settings) {
 
 int main(int argc, char** argv) {
   splatkiln::HoldStopSignals();
+  // Debian's abseil keeps this debugging aid on, and each of gRPC's locks pays for it.
+  absl::SetMutexDeadlockDetectionMode(absl::OnDeadlockCycle::kIgnore);
   splatkiln::Settings settings;
   const splatkiln::Command command("splatkiln-server", "Queues splatkiln's jobs for its workers.",
                                    /*flags_from_environment=*/true);
