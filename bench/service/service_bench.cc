@@ -229,16 +229,21 @@ class Bench {
 int main(int argc, char** argv) {
   std::string folder = ".";
   std::string store;
+  std::string only;
   const splatkiln::Command command("service_bench",
                                    "Measures splatkiln-server. Needs ulimit -n 4096.");
   command.Add({"--folder", "On the disk to measure", "DIR"}, &folder);
   command.Add({"--store", "An empty PostgreSQL database, in place of SQLite", "URL"}, &store);
+  command.Add(
+      {.names = "--only", .help = "One part", .choices = {"start", "fleet", "submits", "reads"}},
+      &only);
   command.OnRun([&] {
     splatkiln::Bench bench(folder, store);
-    bench.SubmitToStart();
-    bench.Fleet();
-    bench.Submits();
-    bench.Reads();
+    const auto wanted = [&](const char* part) { return only.empty() || only == part; };
+    if (wanted("start")) bench.SubmitToStart();
+    if (wanted("fleet")) bench.Fleet();
+    if (wanted("submits")) bench.Submits();
+    if (wanted("reads")) bench.Reads();
     return absl::OkStatus();
   });
   return command.Main(argc, argv);

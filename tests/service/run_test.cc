@@ -51,7 +51,7 @@ TEST_F(RunTest, TrainsAModelAndScoresIt) {
 
   const auto metrics = Json("metrics.json");
   EXPECT_EQ(metrics.begin().key(), "psnr");
-  EXPECT_GT(metrics["psnr"], 16);  // The seed points alone score about 12.
+  EXPECT_GT(metrics["psnr"], 16);
   EXPECT_EQ(metrics["views"].size(), 2);
   EXPECT_EQ(metrics["backend"], "cpu");
   EXPECT_GT(metrics["seconds"]["train"], 0);
