@@ -1,10 +1,13 @@
+# Always built, so that it is compiled and linted where CUDA is installed too.
+splatkiln_library(without_cuda SOURCES without_cuda.cc PUBLIC splatkiln_train)
+
 include(CheckLanguage)
 if(SPLATKILN_CUDA)
   check_language(CUDA)
 endif()
 if(NOT SPLATKILN_CUDA OR NOT CMAKE_CUDA_COMPILER)
   message(STATUS "Building without the CUDA backend")
-  splatkiln_library(cuda SOURCES without_cuda.cc PUBLIC splatkiln_train)
+  add_library(splatkiln_cuda ALIAS splatkiln_without_cuda)
   return()
 endif()
 
