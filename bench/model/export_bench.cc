@@ -1,8 +1,10 @@
 // export_bench [MODEL.ply]: times each export, and splat-transform on the same file.
 // Without a model it generates one of a million Gaussians.
+#include <sys/times.h>
+#include <unistd.h>
+
 #include <chrono>
 #include <cstdio>
-#include <ctime>
 #include <string>
 
 #include "absl/cleanup/cleanup.h"
@@ -11,6 +13,7 @@
 #include "common/child_process.h"
 #include "common/files.h"
 #include "common/status_macros.h"
+#include "core/model/cameras.h"
 #include "core/model/convert.h"
 #include "core/model/ply.h"
 #include "tests/model/example_model.h"
@@ -24,14 +27,31 @@ using Clock = std::chrono::steady_clock;
 constexpr const char* kSplatTransform = SPLATKILN_READERS "/node_modules/.bin/splat-transform";
 constexpr int kPatienceSeconds = 60;
 
-double SecondsSince(Clock::time_point start) {
-  return std::chrono::duration<double>(Clock::now() - start).count();
+// Counts the children that have ended too.
+double CpuSeconds() {
+  tms used{};
+  times(&used);
+  return double(used.tms_utime + used.tms_stime + used.tms_cutime + used.tms_cstime) /
+         double(sysconf(_SC_CLK_TCK));
 }
+
+class Stopwatch {
+ public:
+  std::string Read() const {
+    return absl::StrFormat("%.2f (%.2f)",
+                           std::chrono::duration<double>(Clock::now() - start_).count(),
+                           CpuSeconds() - cpu_start_);
+  }
+
+ private:
+  Clock::time_point start_ = Clock::now();
+  double cpu_start_ = CpuSeconds();
+};
 
 absl::StatusOr<std::string> TimePeer(const fs::path& input, const fs::path& output) {
   constexpr int kTimedOut = 124;
   if (output.extension() == ".splat") return "cannot";
-  const Clock::time_point start = Clock::now();
+  const Stopwatch watch;
   ASSIGN_OR_RETURN(const auto child,
                    ChildProcess::Start({{"timeout", absl::StrCat(kPatienceSeconds), kSplatTransform,
                                          "-g", "cpu", "--spz-version", "3", input, output}}));
@@ -40,27 +60,36 @@ absl::StatusOr<std::string> TimePeer(const fs::path& input, const fs::path& outp
   if (code != 0) {
     return absl::UnknownError("splat-transform failed. Run npm ci --prefix " SPLATKILN_READERS);
   }
-  return absl::StrFormat("%.2f", SecondsSince(start));
+  return watch.Read();
+}
+
+std::vector<NamedCamera> Ring() {
+  std::vector<NamedCamera> ring;
+  for (int i = 0; i < 100; ++i) {
+    const Mat3d turn = RotationMatrix(Quatd{std::cos(i), 0, std::sin(i), 0});
+    ring.push_back({"view", {1600, 1200, 1400, 1400, 800, 600, turn, {0, 0, 2}}});
+  }
+  return ring;
 }
 
 absl::Status Run(fs::path input) {
   ASSIGN_OR_RETURN(const fs::path folder, MakeUniqueFolder(fs::temp_directory_path() / "export-"));
   const absl::Cleanup remove = [&] { RemoveTree(folder); };
   if (input.empty()) {
-    input = folder / "input.ply";
+    input = folder / "model.ply";
+    RETURN_IF_ERROR(WriteCameras(Ring(), {}, folder / "cameras.json"));
     RETURN_IF_ERROR(WritePly(ExampleModel(1'000'000, 3, 1000, 0.05F), input));
   }
-  absl::PrintF("Seconds to read the .ply and write each format.\n%-16s %8s %8s %8s %16s\n",
-               "format", "MB", "wall", "CPU", "splat-transform");
+  absl::PrintF(
+      "Wall (and CPU) seconds to read the .ply and write each format.\n%-16s %8s %16s %16s\n",
+      "format", "MB", "splatkiln", "splat-transform");
   for (const std::string ending : {".ply", ".compressed.ply", ".splat", ".spz", ".glb", ".sog"}) {
-    const std::clock_t cpu_start = std::clock();
-    const Clock::time_point start = Clock::now();
+    const Stopwatch watch;
     ASSIGN_OR_RETURN(const ConversionResult result, Convert({input, folder / ("ours" + ending)}));
-    const double wall = SecondsSince(start);
-    const double cpu = static_cast<double>(std::clock() - cpu_start) / CLOCKS_PER_SEC;
+    const std::string ours = watch.Read();
     ASSIGN_OR_RETURN(const std::string peer, TimePeer(input, folder / ("theirs" + ending)));
-    absl::PrintF("%-16s %8.1f %8.2f %8.2f %16s\n", ending, static_cast<double>(result.bytes) / 1e6,
-                 wall, cpu, peer);
+    absl::PrintF("%-16s %8.1f %16s %16s\n", ending, static_cast<double>(result.bytes) / 1e6, ours,
+                 peer);
     std::fflush(stdout);
   }
   return absl::OkStatus();
