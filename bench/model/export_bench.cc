@@ -52,10 +52,11 @@ absl::StatusOr<std::string> TimePeer(const fs::path& input, const fs::path& outp
   constexpr int kTimedOut = 124;
   if (output.extension() == ".splat") return "cannot";
   const Stopwatch watch;
-  ASSIGN_OR_RETURN(const auto child,
+  ASSIGN_OR_RETURN(auto child,
                    ChildProcess::Start({{"timeout", absl::StrCat(kPatienceSeconds), kSplatTransform,
                                          "-g", "cpu", "--spz-version", "3", input, output}}));
   const int code = child->Wait();
+  child.reset();  // Its CPU time counts once it is reaped.
   if (code == kTimedOut) return absl::StrCat("over ", kPatienceSeconds);
   if (code != 0) {
     return absl::UnknownError("splat-transform failed. Run npm ci --prefix " SPLATKILN_READERS);

@@ -11,8 +11,6 @@
 namespace splatkiln {
 namespace {
 
-using ShMatrix = std::array<std::array<float, kMaxShCount>, kMaxShCount>;
-
 // Entry [j][k] is the integral of basis j at the turned direction times basis k. That is a
 // polynomial of degree 6, for which four Gauss-Legendre heights by seven bearings are exact.
 ShMatrix ShRotation(const Mat3d& rotation) {

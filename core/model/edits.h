@@ -1,11 +1,15 @@
 // Changes to a finished model. Coordinates are the capture's, the model's offset included.
 #pragma once
 
+#include <array>
+
 #include "absl/functional/function_ref.h"
 #include "core/math/camera.h"
 #include "core/model/model.h"
 
 namespace splatkiln {
+
+using ShMatrix = std::array<std::array<float, kMaxShCount>, kMaxShCount>;
 
 // Turns and scales about the origin, then moves.
 struct Similarity {

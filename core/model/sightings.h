@@ -4,12 +4,13 @@
 #include <vector>
 
 #include "core/model/cameras.h"
+#include "core/model/edits.h"
 #include "core/model/model.h"
 
 namespace splatkiln {
 
 struct Sighting {
-  float prominence = 0;          // About how much of a picture the Gaussian colours. Positive.
+  float prominence = 0;          // How much its view-dependent colour matters. Positive.
   ShValues<float> mean_basis{};  // Over the directions that it is seen along; zero if unknown.
 };
 
@@ -20,11 +21,19 @@ class Sightings {
 
   Sighting Of(size_t gaussian) const;
 
+  // Rows r for which the sum of Dot(r, e)^2 is how much an error e in the higher SH typically
+  // varies from view to view. Most captures cover few directions, so many errors never show.
+  ShMatrix ErrorMetric() const;
+
  private:
   struct Eye {
     Pinhole<float> camera;
     Vec3f center;
   };
+
+  // Calls visit(weight, basis) for each eye that has the Gaussian in view.
+  template <typename Visit>
+  void ForEachView(size_t gaussian, Visit visit) const;
 
   const Model& model_;
   std::vector<Eye> eyes_;

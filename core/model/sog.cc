@@ -122,16 +122,31 @@ class SogEncoder {
     const size_t size = Min(
         model_.size(), Clamp(model_.size() / kGaussiansPerEntry, kMinPaletteSize, kMaxPaletteSize));
     const size_t terms = model_.sh_count() - 1;
+    // The palette is built where distance is visible error, and then mapped back.
+    const ShMatrix metric = sightings_.ErrorMetric();
     std::vector<Sighting> seen(model_.size());
-    WeightedVectors vectors = {&model_.sh[1].x, 3 * model_.sh_count(), 3 * terms,
+    std::vector<Vec3f> visible(model_.size() * terms);
+    WeightedVectors vectors = {&visible[0].x, 3 * terms, 3 * terms,
                                std::vector<float>(model_.size())};
     ParallelFor(model_.size(), [&](size_t i) {
       seen[i] = sightings_.Of(i);
       vectors.weights[i] = seen[i].prominence;
+      for (size_t j = 1; j <= terms; ++j) {
+        Vec3f sum{};
+        for (size_t k = j; k <= terms; ++k) sum += model_.sh[i * (terms + 1) + k] * metric[j][k];
+        visible[i * terms + j - 1] = sum;
+      }
     });
     const Palette palette = BuildPalette(vectors, size);
     std::vector<Vec3f> entries(size * terms);
     std::memcpy(entries.data(), palette.entries.data(), entries.size() * sizeof(Vec3f));
+    ParallelFor(size, [&](size_t i) {
+      Vec3f* entry = &entries[i * terms];
+      for (size_t j = terms; j > 0; --j) {
+        for (size_t k = j + 1; k <= terms; ++k) entry[j - 1] += entry[k - 1] * -metric[j][k];
+        entry[j - 1] = entry[j - 1] * (1 / metric[j][j]);
+      }
+    });
     // Each Gaussian has a base colour of its own, which can make up for what its palette entry gets
     // wrong from where it is usually seen.
     ParallelFor(model_.size(), [&](size_t i) {
