@@ -99,7 +99,7 @@ void DiagnosePoints(const Capture& capture, std::vector<std::string>& warnings) 
         "%.0f%% of the photos have no point in view. The poses and the points are probably in "
         "different frames, or the cameras' axes are flipped. Export both from one project.",
         100 * coverage->blind_photo_share));
-  } else if (coverage && coverage->parallax_degrees < 10) {
+  } else if (coverage && coverage->parallax_degrees < 5) {
     warnings.push_back(absl::StrFormat(
         "The photos see a typical point from directions only %.1f degrees apart, so its depth is "
         "uncertain. Move round the subject rather than turning on the spot.",

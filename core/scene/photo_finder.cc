@@ -37,7 +37,7 @@ absl::StatusOr<fs::path> PhotoFinder::FindPhoto(const fs::path& folder, std::str
   for (auto first = std::next(path.begin()); first != path.end(); ++first) {
     fs::path tail;
     for (auto part = first; part != path.end(); ++part) tail /= *part;
-    ASSIGN_OR_RETURN(const fs::path found, FindRelative(folder, tail));
+    ASSIGN_OR_RETURN(fs::path found, FindRelative(folder, tail));
     if (!found.empty()) return found;
   }
   return !has_drive && files_.CheckInside(path).ok() && IsFile(path) ? path : fs::path();
@@ -47,7 +47,7 @@ absl::StatusOr<fs::path> PhotoFinder::FindMask(const fs::path& folder,
                                                std::string_view photo_name) {
   const std::string stem = WithoutPhotoExtension(photo_name);
   for (const std::string& name : {std::string(photo_name), stem, stem + ".mask"}) {
-    ASSIGN_OR_RETURN(const fs::path found, FindPhoto(folder, name + ".png"));
+    ASSIGN_OR_RETURN(fs::path found, FindPhoto(folder, name + ".png"));
     if (!found.empty()) return found;
   }
   return fs::path();

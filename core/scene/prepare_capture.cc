@@ -21,12 +21,12 @@ absl::Status Advance(const std::string& step, const std::vector<fs::path>& input
                      const PrepareOptions& options, PreparedCapture& capture, Fill fill) {
   ASSIGN_OR_RETURN(const std::string key,
                    ContentKey(CaptureFiles(capture.root), capture.path, inputs, options));
+  const auto fill_entry = [&](const fs::path& folder) -> absl::StatusOr<Notes> {
+    RETURN_IF_ERROR(MakeFolders(folder / "capture"));
+    return fill(folder / "capture");
+  };
   ASSIGN_OR_RETURN(const CacheEntry entry,
-                   FindOrMake(absl::StrCat(step, "-", key), options,
-                              [&](const fs::path& folder) -> absl::StatusOr<Notes> {
-                                RETURN_IF_ERROR(MakeFolders(folder / "capture"));
-                                return fill(folder / "capture");
-                              }));
+                   FindOrMake(absl::StrCat(step, "-", key), options, fill_entry));
   // A link for each name, since the same content may come under several.
   std::error_code error;
   const fs::path name = fs::weakly_canonical(capture.path, error).filename();

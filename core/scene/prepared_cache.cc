@@ -56,20 +56,20 @@ absl::StatusOr<std::string> ContentKey(const CaptureFiles& files, const fs::path
                                        const std::vector<fs::path>& inputs,
                                        const PrepareOptions& options) {
   std::vector<std::string> digests(inputs.size());
-  RETURN_IF_ERROR(
-      ForEachInParallel(inputs.size(), options.cancelled, [&](size_t i) -> absl::Status {
-        if (inputs[i].empty()) return absl::OkStatus();
-        ASSIGN_OR_RETURN(const MappedFile file, files.Read(inputs[i]));
-        constexpr size_t kChunkBytes = 64 << 20;
-        Sha256 digest;
-        digest.Add(inputs[i].lexically_relative(base).string() + '\0');
-        for (size_t start = 0; start < file.bytes().size(); start += kChunkBytes) {
-          RETURN_IF_ERROR(CheckCancelled(options.cancelled));
-          digest.Add(file.bytes().substr(start, kChunkBytes));
-        }
-        digests[i] = digest.Finish();
-        return absl::OkStatus();
-      }));
+  const auto digest_input = [&](size_t i) -> absl::Status {
+    if (inputs[i].empty()) return absl::OkStatus();
+    ASSIGN_OR_RETURN(const MappedFile file, files.Read(inputs[i]));
+    constexpr size_t kChunkBytes = 64 << 20;
+    Sha256 digest;
+    digest.Add(inputs[i].lexically_relative(base).string() + '\0');
+    for (size_t start = 0; start < file.bytes().size(); start += kChunkBytes) {
+      RETURN_IF_ERROR(CheckCancelled(options.cancelled));
+      digest.Add(file.bytes().substr(start, kChunkBytes));
+    }
+    digests[i] = digest.Finish();
+    return absl::OkStatus();
+  };
+  RETURN_IF_ERROR(ForEachInParallel(inputs.size(), options.cancelled, digest_input));
   return Sha256::Of(absl::StrJoin(digests, ","));
 }
 

@@ -160,6 +160,7 @@ void DropOutliers(Capture& capture) {
   size_t dropped =
       std::erase_if(points, [](const SeedPoint& p) { return !std::isfinite(Length(p.position)); });
   std::vector<Vec3d> positions;
+  positions.reserve(capture.frames.size());
   for (const PosedPhoto& frame : capture.frames) positions.push_back(frame.Center());
   const Bulk cameras = FindBulk(positions);
   double radius = cameras.radius;

@@ -24,7 +24,7 @@ absl::StatusOr<fs::path> SafeName(const char* stored) {
   if (stored == nullptr) {
     return absl::InvalidArgumentError("a name in it is not UTF-8. Unpack it, and give the folder.");
   }
-  const fs::path name = PortableName(stored);
+  fs::path name = PortableName(stored);
   if (!name.empty() && name.is_relative() && *name.begin() != "..") return name;
   return absl::PermissionDeniedError(
       "its entry " + Quote(stored) +
