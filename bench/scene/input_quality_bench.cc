@@ -25,8 +25,9 @@ struct Flags {
   bool cuda = false;
   int width = 192;
   int iterations = 0;
+  int max_gaussians = 0;
   int seeds = 3;
-  std::string scene, twin;
+  std::string only, scene, twin;
 };
 
 struct Variant {
@@ -35,7 +36,8 @@ struct Variant {
   ExampleFormat format = ExampleFormat::kColmapBinary;
 };
 
-// Every lens is as sharp as the plain one in its middle, and sees at least as much.
+// Every lens is as sharp as the plain one in its middle, sees at least as much, and has points
+// wherever it sees.
 std::vector<Variant> Variants(int width) {
   const ExampleOptions plain = {.width = width, .height = width * 3 / 4, .photos = 48};
   const double f = ExampleCamera(plain, 0).fx;
@@ -49,6 +51,7 @@ std::vector<Variant> Variants(int width) {
     ExampleOptions options = plain;
     options.width = static_cast<int>(size * plain.width);
     options.height = static_cast<int>(size * plain.height);
+    options.points = static_cast<int>(size * size * plain.points);
     options.lens_model = model;
     options.lens_parameters = {f, f, options.width / 2.0, options.height / 2.0};
     options.lens_parameters.insert(options.lens_parameters.end(), terms.begin(), terms.end());
@@ -59,6 +62,7 @@ std::vector<Variant> Variants(int width) {
   ExampleOptions panorama = plain;
   panorama.height = static_cast<int>(std::numbers::pi * f);
   panorama.width = 2 * panorama.height;
+  panorama.points = 8 * plain.points;
   panorama.lens_model = "EQUIRECTANGULAR";
   panorama.lens_parameters = {2.0 * panorama.height, 1.0 * panorama.height};
   return {{"plain", plain},
@@ -86,6 +90,7 @@ absl::Status TrainAndScore(const Flags& flags, Backend& backend, const std::stri
   for (int seed = 0; seed < flags.seeds; ++seed) {
     Knobs knobs = {{"seed", seed}};
     if (flags.iterations > 0) knobs["iterations"] = flags.iterations;
+    if (flags.max_gaussians > 0) knobs["max_gaussians"] = flags.max_gaussians;
     ASSIGN_OR_RETURN(const Recipe recipe, MakeRecipe(Preset::kFast, scene, knobs));
     ASSIGN_OR_RETURN(const auto trainer,
                      Trainer::Start(backend, scene, recipe, SeedModel(scene, recipe)));
@@ -113,6 +118,7 @@ absl::Status Run(const Flags& flags) {
   const absl::Cleanup remove_folder = [&] { RemoveTree(folder); };
   const std::vector<Variant> variants = Variants(flags.width);
   for (const Variant& variant : variants) {
+    if (!variant.name.starts_with(flags.only)) continue;
     RETURN_IF_ERROR(WriteExampleScene(variant.options, variant.format, folder / variant.name));
     ExampleOptions twin = variants[0].options;
     twin.scale = variant.options.scale;
@@ -132,7 +138,9 @@ int main(int argc, char** argv) {
   program.Add({"--cuda", "Train on the GPU"}, &flags.cuda);
   program.Add({"--width", "Of the generated photos"}, &flags.width, 16);
   program.Add({"--iterations", "Of the fast preset; 0 leaves it the choice"}, &flags.iterations, 0);
+  program.Add({"--max-gaussians", "Likewise"}, &flags.max_gaussians, 0);
   program.Add({"--seeds", "Runs to average"}, &flags.seeds, 1);
+  program.Add({"--only", "The variants whose name starts so"}, &flags.only);
   program.Add({"--scene", "A capture to use instead of the generated scene"}, &flags.scene);
   program.Add({"--twin", "The same capture, undistorted by another program"}, &flags.twin);
   program.OnRun([&] { return splatkiln::Run(flags); });

@@ -108,7 +108,7 @@ ViewCutter::ViewCutter(const ViewPlan& plan, const Camera& view)
 
 Photo ViewCutter::Cut(const Photo& photo) const {
   Photo view = WarpPhoto(photo, width_, height_, [&](const cv::Mat& from, cv::Mat& to) {
-    cv::remap(from, to, Wrap(sources_, height_, CV_32FC2), cv::noArray(), cv::INTER_CUBIC,
+    cv::remap(from, to, Wrap(sources_, height_, CV_32FC2), cv::noArray(), cv::INTER_LANCZOS4,
               cv::BORDER_REPLICATE);
   });
   MultiplyPlane(view.weight, seen_);

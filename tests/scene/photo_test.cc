@@ -55,7 +55,7 @@ TEST_F(PhotoTest, DecodesEveryFormatAndRefusesItCutShort) {
                                                         {"a.tif", "ya8"},
                                                         {"a.webp", "bgra"},
                                                         {"a.jpg", "yuvj444p"}}) {
-    SCOPED_TRACE(name + " " + pixels);
+    SCOPED_TRACE(::testing::Message() << name << " " << pixels);
     Photo source = pixels.starts_with("gray") || pixels == "ya8" ? grey : color;
     const bool has_alpha = pixels.find("gba") == 1 || pixels == "bgra" || pixels == "ya8";
     if (has_alpha) source.alpha.assign(source.rgb.size() / 3, 100);

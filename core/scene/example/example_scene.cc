@@ -34,19 +34,33 @@ Lens PinholeLens(const Camera& camera) {
           camera.cx,    camera.cy};
 }
 
+// In the camera's axes, spread over all that the lens sees.
+std::optional<Vec3d> RandomRay(const Lens& lens, double field_limit, Random random) {
+  if (lens.IsPinhole()) {
+    const Vec3d where = random.Uniform3().As<double>();
+    return Normalized(Vec3d{(where.x * lens.width - lens.cx) / lens.fx,
+                            (where.y * lens.height - lens.cy) / lens.fy, 1});
+  }
+  const Vec3d ray = Normalized(random.Normal3().As<double>());
+  const std::optional<Vec2<double>> pixel = lens.Project(ray);
+  const bool seen = pixel && ray.z > std::cos(field_limit) && pixel->x >= 0 && pixel->y >= 0 &&
+                    pixel->x <= lens.width && pixel->y <= lens.height;
+  return seen ? std::optional(ray) : std::nullopt;
+}
+
 // The views without their pixels, and the points.
-Scene PosedScene(const ExampleOptions& options) {
+Scene PosedScene(const ExampleOptions& options, const Lens& lens) {
   Scene scene;
   for (int i = 0; i < options.photos; ++i) {
     scene.train.push_back({absl::StrFormat("%03d.png", i), ExampleCamera(options, i)});
   }
+  const double field_limit = lens.FieldLimit();
   // Most rays miss objects that stand alone, but never nearly all.
   for (int i = 0; std::ssize(scene.points) < options.points && i < 100 * options.points; ++i) {
     const Camera& camera = scene.train[i % options.photos].camera;
-    const Vec3f where = Random(i).Uniform3();
-    const Vec3d direction = Normalized(
-        camera.rotation.TransposeTimes({(where.x - 0.5) * camera.width / camera.fx,
-                                        (where.y - 0.5) * camera.height / camera.fy, 1}));
+    const std::optional<Vec3d> ray = RandomRay(lens, field_limit, Random(i));
+    if (!ray) continue;
+    const Vec3d direction = camera.rotation.TransposeTimes(*ray);
     const Vec3d center = WorldCenter(options, camera);
     if (const auto hit = TraceRay(center, direction, options.surroundings)) {
       scene.points.push_back({(center + direction * hit->distance) * options.scale + options.origin,
@@ -81,9 +95,10 @@ TracedPhoto TraceExampleView(const ExampleOptions& options, const Camera& camera
 }
 
 Scene MakeExampleScene(const ExampleOptions& options) {
-  Scene scene = PosedScene(options);
+  const Lens lens = PinholeLens(ExampleCamera(options, 0));
+  Scene scene = PosedScene(options, lens);
   std::vector<View> views = std::exchange(scene.train, {});
-  const RayTracer tracer(PinholeLens(views[0].camera), options.surroundings);
+  const RayTracer tracer(lens, options.surroundings);
   for (size_t i = 0; i < views.size(); ++i) {
     views[i].photo = Trace(tracer, options, views[i].camera).photo;
     (i % 8 == 0 && views.size() > 1 ? scene.test : scene.train).push_back(std::move(views[i]));
@@ -93,16 +108,16 @@ Scene MakeExampleScene(const ExampleOptions& options) {
 
 absl::Status WriteExampleScene(const ExampleOptions& options, ExampleFormat format,
                                const std::filesystem::path& folder) {
-  const Scene scene = PosedScene(options);
   const LensModel* model = FindColmapLensModel(options.lens_model);
   if (model == nullptr) {
     return absl::InvalidArgumentError(options.lens_model + " is not one of COLMAP's camera models");
   }
-  const Camera& first = scene.train[0].camera;
+  const Camera first = ExampleCamera(options, 0);
   std::vector<double> parameters = options.lens_parameters;
   if (parameters.empty()) parameters = {first.fx, first.fy, first.cx, first.cy};
   ASSIGN_OR_RETURN(const Lens lens, Lens::Make(*model, options.width, options.height, parameters));
 
+  const Scene scene = PosedScene(options, lens);
   const RayTracer tracer(lens, options.surroundings);
   for (const View& view : scene.train) {
     ASSIGN_OR_RETURN(const std::string png, EncodePng(Trace(tracer, options, view.camera).photo));
