@@ -8,12 +8,12 @@
 #include "common/status_macros.h"
 #include "core/model/ply.h"
 #include "core/results/cameras_json.h"
-#include "core/train/seed_model.h"
 #include "core/train/trainer.h"
 #include "proto/job_options.h"
 #include "worker/checkpoints.h"
 #include "worker/metrics_json.h"
 #include "worker/model_jobs.h"
+#include "worker/remedies.h"
 #include "worker/scene_input.h"
 #include "worker/training_outputs.h"
 
@@ -41,7 +41,7 @@ class Reconstruction {
     } else if (job_.HasInput("model")) {
       ASSIGN_OR_RETURN(model_, LoadJobModel(job_));
     } else {
-      model_ = SeedModel(scene_, recipe_);
+      ASSIGN_OR_RETURN(model_, SeedJobModel(job_, capture, scene_, recipe_));
     }
     job_.Info(absl::StrFormat("training %d steps on %d photos; %d are held out", recipe_.iterations,
                               scene_.train.size(), scene_.test.size()));
@@ -55,6 +55,8 @@ class Reconstruction {
     metrics_.backend = backend->name();
     metrics_.device = backend->device();
     metrics_.seconds.Lap("wait_for_device");
+    RETURN_IF_ERROR(RemedyJobScene(job_, *backend, recipe_, resumed_.has_value(), scene_));
+    metrics_.seconds.Lap("calibrate");
 
     ASSIGN_OR_RETURN(const std::unique_ptr<Trainer> trainer,
                      resumed_ ? Trainer::Resume(*backend, scene_, recipe_, resumed_->state)

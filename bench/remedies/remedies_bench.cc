@@ -134,14 +134,20 @@ class Bench {
       return absl::ToDoubleSeconds(absl::Now() - start);
     };
     options.on_round = [&](const Flaws& flaws) {
-      absl::PrintF("    pilot at %.3f s: %.3f stops (%.3f erratic), %.3f degrees, %.2f%% masked\n",
-                   seconds(), flaws.exposure_stops, flaws.erratic_stops, flaws.pose_degrees,
-                   100 * flaws.transient_share);
+      absl::PrintF(
+          "    pilot at %.3f s: %.3f stops (%.3f erratic), %.3f degrees (%.3f parallax), "
+          "%.2f%% masked\n",
+          seconds(), flaws.exposure_stops, flaws.erratic_stops, flaws.pose_degrees,
+          flaws.parallax_degrees, 100 * flaws.transient_share);
     };
     ASSIGN_OR_RETURN(const Calibration calibration, Calibrate(*backend_, scene, recipe, options));
     ApplyCalibration(calibration, scene);
     absl::PrintF("  calibration took %.3f s\n", seconds());
     for (const std::string& note : calibration.notes) absl::PrintF("    %s\n", note);
+    if (!calibration.corrections.empty()) {
+      absl::PrintF("    left: %.2f levels of colour scatter, %.3f degrees of pose error\n",
+                   ColorScatter(scene, scene_), PoseError(scene, scene_));
+    }
     return !calibration.corrections.empty();
   }
 

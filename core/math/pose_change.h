@@ -6,6 +6,11 @@
 
 namespace splatkiln {
 
+template <typename T>
+GS_HOST_DEVICE T Degrees(T radians) {
+  return radians * T(57.29577951308232);
+}
+
 // Takes a camera point p to Rotation() * p + shift.
 template <typename T>
 struct PoseChange {

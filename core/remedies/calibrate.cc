@@ -2,7 +2,6 @@
 
 #include <algorithm>
 #include <cmath>
-#include <numbers>
 #include <optional>
 
 #include "absl/strings/str_format.h"
@@ -36,7 +35,7 @@ struct Remedies {
 
 // The limits lie well above what clean captures show; docs/remedies.md has those figures.
 Remedies Prescribe(const RemedyOptions& options, const Flaws& flaws) {
-  constexpr double kErraticStops = 0.15, kPoseDegrees = 0.1, kTransientShare = 0.015;
+  constexpr double kErraticStops = 0.15, kPoseDegrees = 0.07, kTransientShare = 0.015;
   // Exposure that follows the viewpoint is learnt as view-dependent colour, and holds in new views.
   constexpr double kErraticShare = 0.6;
   const auto use = [](Use use, bool needed) {
@@ -74,6 +73,7 @@ struct Findings {
   std::vector<ExposureFit> exposures;
   std::vector<PoseFit> poses;
   std::vector<WeightMask> masks;
+  Neighbors neighbors;
   Flaws flaws;
 };
 
@@ -195,29 +195,48 @@ class Calibrator {
           renders.size(), [&](size_t i) { fit(first + i, renders[i]); }, 1);
     }
 
-    const Neighbors neighbors = FindNeighbors(corrected, kNeighborCount);
+    found.neighbors = FindNeighbors(corrected, kNeighborCount);
     if (wanted.transients) {
       ParallelFor(
-          count, [&](size_t i) { found.masks[i] = MaskTransients(disagreements, i, neighbors[i]); },
+          count,
+          [&](size_t i) { found.masks[i] = MaskTransients(disagreements, i, found.neighbors[i]); },
           1);
     }
-    const ExposureSpread spread = MeasureExposure(found.exposures, neighbors);
+    const ExposureSpread spread = MeasureExposure(found.exposures, found.neighbors);
     found.flaws = {.exposure_stops = spread.total, .erratic_stops = spread.erratic};
-    std::vector<float> degrees(count);
+    std::vector<float> degrees(count), parallax(count);
     for (size_t i = 0; i < count; ++i) {
       degrees[i] = found.poses[i].degrees;
+      parallax[i] = found.poses[i].parallax;
       found.flaws.transient_share += MaskedShare(found.masks[i]) / double(count);
     }
     found.flaws.pose_degrees = Quantile(std::move(degrees), 0.5);
+    found.flaws.parallax_degrees = Quantile(std::move(parallax), 0.5);
     return found;
   }
 
   void Adopt(const Findings& findings, Remedies remedies) {
     const absl::Span<Correction> corrections = absl::MakeSpan(calibration_.corrections);
-    if (remedies.exposure) EvenExposure(findings.exposures, corrections);
-    if (remedies.poses) AnchorPoses(findings.poses, scene_.train, corrections);
+    if (remedies.exposure) {
+      EvenExposure(findings.exposures, corrections,
+                   options_.exposure == Use::kAlways ? Neighbors() : findings.neighbors);
+    }
+    if (remedies.poses) AdoptPoses(findings);
     if (!remedies.transients) return;
     for (size_t i = 0; i < corrections.size(); ++i) corrections[i].mask = findings.masks[i];
+  }
+
+  // The cameras' places are what ties the model to the capture's frame. Freed without need, they
+  // let it warp.
+  void AdoptPoses(const Findings& findings) {
+    constexpr double kParallaxDegrees = 0.05;
+    shifts_ |= findings.flaws.parallax_degrees > kParallaxDegrees;
+    if (shifts_)
+      return AnchorPoses(findings.poses, scene_.train, absl::MakeSpan(calibration_.corrections));
+    for (size_t i = 0; i < findings.poses.size(); ++i) {
+      if (findings.poses[i].depth > 0)
+        calibration_.corrections[i].camera = findings.poses[i].turned;
+    }
   }
 
   void Describe(const Flaws& flaws, Remedies remedies) {
@@ -229,7 +248,7 @@ class Calibrator {
       if (!correction.mask.weight.empty()) ++masked;
       if (!correction.camera) continue;
       const double radians = Length(ChangeBetween(scene_.train[i].camera, *correction.camera).turn);
-      turns.push_back(float(radians * 180 / std::numbers::pi));
+      turns.push_back(float(Degrees(radians)));
     }
     if (remedies.exposure) {
       notes.push_back(absl::StrFormat(
@@ -262,6 +281,7 @@ class Calibrator {
   Calibration calibration_;
   Model pilot_;
   int steps_done_ = 0;
+  bool shifts_ = false;  // Whether the cameras were found out of place, and not only turned.
 };
 
 }  // namespace

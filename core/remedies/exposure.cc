@@ -10,6 +10,7 @@ namespace splatkiln {
 namespace {
 
 constexpr int kBlockSide = 4;
+constexpr float kGamma = 2.2F;
 constexpr float kDark = 0.02F;  // Keeps ratios of dark colours tame.
 
 // Means over a square of pixels, in which the pilot's blur no longer shows.
@@ -41,14 +42,17 @@ std::optional<Block> ReadBlock(const PhotoBytes& photo, const Frame& render, int
 }
 
 ColorMap FitAffine(absl::Span<const Block> blocks) {
-  // Pulls towards a plain gain, which settle photos of few colours.
-  constexpr double kMixPull = 2e-3, kGainPull = 1e-5, kOffsetPull = 0.02;
+  // A gain in linear light scales stored colours about this point below black.
+  constexpr float kPivot = -0.04F;
+  // The fit is pulled hard towards such gains: any further freedom goes to glare and sheen.
+  constexpr double kMixPull = 0.3, kGainPull = 1e-5, kOffsetPull = 1;
   ColorMap map;
   for (int c = 0; c < 3; ++c) {
     LeastSquares<4> fit;
     double total = 0;
     for (const Block& block : blocks) {
-      fit.Add({block.render.x, block.render.y, block.render.z, 1}, block.photo[c], block.weight);
+      fit.Add({block.render.x - kPivot, block.render.y - kPivot, block.render.z - kPivot, 1},
+              block.photo[c] - kPivot, block.weight);
       total += block.weight;
     }
     for (int from = 0; from < 3; ++from)
@@ -56,7 +60,7 @@ ColorMap FitAffine(absl::Span<const Block> blocks) {
     fit.Pull(3, 0, total * kOffsetPull);
     const cv::Vec4f row = fit.Solve();
     map.matrix[c] = {row[0], row[1], row[2]};
-    map.offset[c] = row[3];
+    map.offset[c] = row[3] + kPivot * (1 - row[0] - row[1] - row[2]);
   }
   return map;
 }
@@ -121,12 +125,28 @@ ColorMap AverageLook(absl::Span<const ExposureFit> fits) {
   return mean;
 }
 
+// For each photo, the stops above the mean that its neighbours' exposures predict.
+std::vector<float> SharedStops(absl::Span<const ExposureFit> fits, const Neighbors& neighbors) {
+  float mean = 0;
+  for (const ExposureFit& fit : fits) mean += Brightness(fit.stops) / float(fits.size());
+  std::vector<float> around(fits.size());
+  LeastSquares<1> regression;
+  for (size_t i = 0; i < neighbors.size(); ++i) {
+    for (const int other : neighbors[i])
+      around[i] += (Brightness(fits[other].stops) - mean) / float(neighbors[i].size());
+    regression.Add({around[i]}, Brightness(fits[i].stops) - mean, 1);
+  }
+  const auto trust = float(std::clamp(regression.Solve()[0], 0.0, 1.0));
+  for (float& stops : around) stops *= trust;
+  return around;
+}
+
 }  // namespace
 
 ExposureFit FitExposure(const Photo& photo, const Frame& render, bool with_grid) {
   constexpr size_t kFewestBlocks = 12;
   constexpr int kReweighings = 4;
-  constexpr float kGamma = 2.2F, kLeastVolume = 0.01F;
+  constexpr float kLeastVolume = 0.01F;
   std::vector<Block> blocks;
   for (int top = 0; top + kBlockSide <= photo.height; top += kBlockSide) {
     for (int left = 0; left + kBlockSide <= photo.width; left += kBlockSide) {
@@ -165,7 +185,9 @@ ExposureSpread MeasureExposure(absl::Span<const ExposureFit> fits, const Neighbo
   return {std::sqrt(total / count / 3), std::sqrt(erratic / count / 3)};
 }
 
-void EvenExposure(absl::Span<const ExposureFit> fits, absl::Span<Correction> corrections) {
+void EvenExposure(absl::Span<const ExposureFit> fits, absl::Span<Correction> corrections,
+                  const Neighbors& neighbors) {
+  const std::vector<float> kept = SharedStops(fits, neighbors);
   const ColorMap look = AverageLook(fits);
   std::vector<Vec3f> mean_grid(fits.front().grid.size());
   for (const ExposureFit& fit : fits) {
@@ -173,7 +195,9 @@ void EvenExposure(absl::Span<const ExposureFit> fits, absl::Span<Correction> cor
       mean_grid[node] += fit.grid[node] * (1 / float(fits.size()));
   }
   for (size_t i = 0; i < fits.size(); ++i) {
-    corrections[i].color = look.After(fits[i].to_photo.Inverse());
+    const float gain = std::exp2(kept[i] / kGamma);
+    const ColorMap keep = {{{gain, 0, 0}, {0, gain, 0}, {0, 0, gain}}};
+    corrections[i].color = keep.After(look).After(fits[i].to_photo.Inverse());
     corrections[i].grid = fits[i].grid;
     for (size_t node = 0; node < mean_grid.size(); ++node)
       corrections[i].grid[node] += -mean_grid[node];

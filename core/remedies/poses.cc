@@ -2,7 +2,6 @@
 
 #include <algorithm>
 #include <cmath>
-#include <numbers>
 #include <opencv2/imgproc.hpp>
 #include <optional>
 #include <vector>
@@ -76,10 +75,10 @@ std::vector<Landmark> FindLandmarks(const View& view, const Frame& render) {
 
 // One Gauss-Newton step. The slopes are the render's: the photo's own would add its noise.
 PoseChange<float> AlignmentStep(const Pinhole<float>& camera, absl::Span<const Landmark> landmarks,
-                                const cv::Mat1f& photo) {
+                                const cv::Mat1f& photo, bool shifts) {
   constexpr float kNoise = 0.002F;
   // A turn and a shift can look alike. These pulls pick the least change that explains the photo.
-  constexpr double kTurnPull = 1e-4, kShiftPull = 1e-3;
+  constexpr double kTurnPull = 1e-4, kShiftPull = 1e-3, kPinned = 1e6;
   std::vector<const Landmark*> seen;
   std::vector<float> errors, sizes;
   for (const Landmark& landmark : landmarks) {
@@ -98,16 +97,28 @@ PoseChange<float> AlignmentStep(const Pinhole<float>& camera, absl::Span<const L
     fit.Add({turn.x, turn.y, turn.z, shift.x, shift.y, shift.z}, errors[i], weight);
     evidence += weight * Dot(turn, turn);
   }
-  for (int i = 0; i < 6; ++i) fit.Pull(i, 0, evidence * (i < 3 ? kTurnPull : kShiftPull));
+  for (int i = 0; i < 6; ++i)
+    fit.Pull(i, 0, evidence * (i < 3 ? kTurnPull : shifts ? kShiftPull : kPinned));
   const cv::Vec6f x = fit.Solve();
   return {{x[0], x[1], x[2]}, {x[3], x[4], x[5]}};
+}
+
+float AngleBetween(const Pinhole<float>& a, const Pinhole<float>& b,
+                   absl::Span<const Landmark> landmarks) {
+  constexpr size_t kStride = 7;
+  float squares = 0;
+  for (size_t i = 0; i < landmarks.size(); i += kStride) {
+    const Vec3f point = landmarks[i].point;
+    squares += Square(Length(Normalized(a.ToCamera(point)) - Normalized(b.ToCamera(point))));
+  }
+  return std::sqrt(squares / float(CeilDiv(landmarks.size(), kStride)));
 }
 
 }  // namespace
 
 PoseFit FitPose(const View& view, const Frame& render, Vec3f background) {
   constexpr size_t kFewestLandmarks = 100;
-  constexpr int kSteps = 4;
+  constexpr int kTurns = 3, kFullSteps = 2;
   constexpr double kReach = 8;  // In pixels. A fit that goes farther has lost its hold.
   std::vector<Landmark> landmarks = FindLandmarks(view, render);
   if (landmarks.size() < kFewestLandmarks) return {view.camera};
@@ -128,19 +139,19 @@ PoseFit FitPose(const View& view, const Frame& render, Vec3f background) {
   Pinhole<float> start = view.camera.As<float>();
   start.rotation = Mat3f::Identity();
   start.translation = {};
-  Pinhole<float> moved = start;
-  for (int step = 0; step < kSteps; ++step)
-    moved = ChangePose(moved, AlignmentStep(moved, landmarks, photo));
+  Pinhole<float> turned = start;
+  for (int step = 0; step < kTurns; ++step)
+    turned = ChangePose(turned, AlignmentStep(turned, landmarks, photo, /*shifts=*/false));
+  Pinhole<float> moved = turned;
+  for (int step = 0; step < kFullSteps; ++step)
+    moved = ChangePose(moved, AlignmentStep(moved, landmarks, photo, /*shifts=*/true));
 
-  double squares = 0;
-  for (const Landmark& landmark : landmarks)
-    squares +=
-        Square(Length(Normalized(moved.ToCamera(landmark.point)) - Normalized(landmark.point)));
-  const double radians = std::sqrt(squares / double(landmarks.size()));
+  const float radians = AngleBetween(start, moved, landmarks);
   if (!(radians * view.camera.fx < kReach)) return {view.camera};
   const auto [turn, shift] = ChangeBetween(start, moved);
   return {ChangePose(view.camera, {turn.As<double>(), shift.As<double>() * depth}), depth,
-          float(radians * 180 / std::numbers::pi)};
+          ChangePose(view.camera, {.turn = ChangeBetween(start, turned).turn.As<double>()}),
+          Degrees(radians), Degrees(AngleBetween(turned, moved, landmarks))};
 }
 
 void AnchorPoses(absl::Span<const PoseFit> fits, absl::Span<const View> given,

@@ -8,10 +8,13 @@
 
 namespace splatkiln {
 
+// The cameras from which the pilot best matches a photo. Angles are root mean squares over it.
 struct PoseFit {
-  Camera camera{};    // From which the pilot best matches the photo.
-  double depth = 0;   // The median of what it sees. Zero if the photo gives no hold.
-  float degrees = 0;  // By how much the picture moved, as a root mean square.
+  Camera camera{};
+  double depth = 0;    // The median of what it sees. Zero if the photo gives no hold.
+  Camera turned{};     // The best one that stays in the view's place.
+  float degrees = 0;   // From the view's picture to that of `camera`.
+  float parallax = 0;  // From the picture of `turned` to that of `camera`, in degrees.
 };
 
 // `render` has depth, and was drawn from the view's camera.

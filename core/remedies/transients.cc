@@ -94,7 +94,7 @@ WeightMask MaskTransients(absl::Span<const Disagreement> all, size_t view,
   if (cv::countNonZero(suspect) == 0) return {};
 
   // Parts of a thing happen to have the colour of what it hides.
-  constexpr int kGap = 8, kMargin = 3;
+  constexpr int kGap = 8, kMargin = 2;
   cv::morphologyEx(suspect, suspect, cv::MORPH_CLOSE, Disc(kGap));
   cv::dilate(suspect, suspect, Disc(kMargin));
   cv::bitwise_not(suspect, suspect);

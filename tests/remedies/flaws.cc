@@ -27,6 +27,8 @@ uint8_t Expose(uint8_t value, double stops) {
 }
 
 void PasteOval(const Photo& from, Random random, Photo& photo) {
+  constexpr float kDyeShare = 0.7F;
+  const Vec3f dye = random.Fork(2).Uniform3() * 255;
   const int width = std::min(photo.width, from.width) / 6;
   const int height = std::min(photo.height, from.height) * 2 / 5;
   const auto corner = [&](const Photo& within, Random place) {
@@ -38,8 +40,9 @@ void PasteOval(const Photo& from, Random random, Photo& photo) {
   for (int y = 0; y < height; ++y) {
     for (int x = 0; x < width; ++x) {
       if (Square(2.0 * x / width - 1) + Square(2.0 * y / height - 1) > 1) continue;
-      std::copy_n(&from.rgb[3 * (size_t(source.y + y) * from.width + source.x + x)], 3,
-                  &photo.rgb[3 * (size_t(target.y + y) * photo.width + target.x + x)]);
+      const uint8_t* texture = &from.rgb[3 * (size_t(source.y + y) * from.width + source.x + x)];
+      uint8_t* rgb = &photo.rgb[3 * (size_t(target.y + y) * photo.width + target.x + x)];
+      for (int c = 0; c < 3; ++c) rgb[c] = uint8_t(std::lerp(float(texture[c]), dye[c], kDyeShare));
     }
   }
 }
@@ -108,6 +111,23 @@ double ColorScatter(const Scene& scene, const Scene& clean) {
     variance += squares / views - Square(sum / views);
   }
   return std::sqrt(variance / double(values));
+}
+
+double PoseError(const Scene& scene, const Scene& clean) {
+  double squares = 0, count = 0;
+  for (size_t view = 0; view < clean.train.size(); ++view) {
+    const Camera& camera = clean.train[view].camera;
+    for (size_t i = 0; i < clean.points.size(); i += clean.points.size() / 1000 + 1) {
+      const Vec3d point = clean.points[i].position, seen = camera.ToCamera(point);
+      if (std::abs(seen.x) * camera.fx > seen.z * camera.cx ||
+          std::abs(seen.y) * camera.fy > seen.z * camera.cy)
+        continue;
+      squares +=
+          Square(Length(Normalized(scene.train[view].camera.ToCamera(point)) - Normalized(seen)));
+      ++count;
+    }
+  }
+  return Degrees(std::sqrt(squares / count));
 }
 
 Photo ExampleDepthMap(const ExampleOptions& options, const Camera& camera) {

@@ -15,12 +15,17 @@ void VaryVignetting(Scene& scene, double stops = 1);
 // Turns each camera about a random axis, by `degrees` as a root mean square.
 void DisturbPoses(Scene& scene, double degrees = 0.2);
 
-// Pastes three upright ovals, each 5% of the picture and cut from another photo, on every third.
+// Pastes three upright ovals on every third photo. Each is 5% of the picture, cut from another
+// photo and dyed a random colour.
 void PastePatches(Scene& scene);
 
 // How much the colour errors of the training photos differ from photo to photo, pixel by pixel: a
 // root mean square, in levels of 255. An error that all photos share is part of their look.
 double ColorScatter(const Scene& scene, const Scene& clean);
+
+// How far the scene's points are from their clean places in the training views: a root mean square,
+// in degrees.
+double PoseError(const Scene& scene, const Scene& clean);
 
 // As a monocular network writes it: inverse depth, stretched over eight bits.
 Photo ExampleDepthMap(const ExampleOptions& options, const Camera& camera);

@@ -1,0 +1,20 @@
+#pragma once
+
+#include "absl/status/status.h"
+#include "core/scene/prepare_capture.h"
+#include "core/train/backend.h"
+#include "core/train/recipe.h"
+#include "worker/job.h"
+
+namespace splatkiln {
+
+// SeedModel, with more points from the job's depth maps if it has any. Leaves `scene` as it was.
+absl::StatusOr<Model> SeedJobModel(Job& job, const PreparedCapture& capture, Scene& scene,
+                                   const Recipe& recipe);
+
+// Corrects the training photos as the job's options say, and warns of what it changed. A pilot on
+// a GPU never comes out the same twice, so later attempts take over an earlier one's corrections.
+absl::Status RemedyJobScene(Job& job, Backend& backend, const Recipe& recipe, bool resumed,
+                            Scene& scene);
+
+}  // namespace splatkiln
