@@ -12,6 +12,7 @@
 #include "core/results/evaluation.h"
 #include "core/scene/example/example_scene.h"
 #include "core/scene/load_scene.h"
+#include "core/scene/photo_ops.h"
 #include "core/train/seed_model.h"
 #include "core/train/trainer.h"
 #include "cuda/backend.h"
@@ -24,7 +25,8 @@ namespace fs = std::filesystem;
 struct Flags {
   bool cuda = false;
   int width = 192;
-  int iterations = 0;
+  int resolution = 1;
+  int passes = 0;
   int max_gaussians = 0;
   int seeds = 3;
   std::string only, scene, twin;
@@ -84,12 +86,13 @@ std::vector<Variant> Variants(int width) {
 
 absl::Status TrainAndScore(const Flags& flags, Backend& backend, const std::string& name,
                            const fs::path& folder, const std::vector<View>& test) {
-  ASSIGN_OR_RETURN(const Scene scene, LoadScene(folder, {.eval = true}));
+  ASSIGN_OR_RETURN(const Scene scene,
+                   LoadScene(folder, {.eval = true, .resolution = flags.resolution}));
   absl::PrintF("%-24s %4d views ", name, scene.train.size());
   double sum = 0;
   for (int seed = 0; seed < flags.seeds; ++seed) {
     Knobs knobs = {{"seed", seed}};
-    if (flags.iterations > 0) knobs["iterations"] = flags.iterations;
+    if (flags.passes > 0) knobs["iterations"] = flags.passes * double(scene.train.size());
     if (flags.max_gaussians > 0) knobs["max_gaussians"] = flags.max_gaussians;
     ASSIGN_OR_RETURN(const Recipe recipe, MakeRecipe(Preset::kFast, scene, knobs));
     ASSIGN_OR_RETURN(const auto trainer,
@@ -123,8 +126,13 @@ absl::Status Run(const Flags& flags) {
     ExampleOptions twin = variants[0].options;
     twin.scale = variant.options.scale;
     twin.origin = variant.options.origin;
-    RETURN_IF_ERROR(TrainAndScore(flags, *backend, variant.name, folder / variant.name,
-                                  MakeExampleScene(twin).test));
+    std::vector<View> test = MakeExampleScene(twin).test;
+    for (View& view : test) {
+      view.camera =
+          view.camera.Resized(twin.width / flags.resolution, twin.height / flags.resolution);
+      view.photo = ResizePhoto(view.photo, view.camera.width, view.camera.height);
+    }
+    RETURN_IF_ERROR(TrainAndScore(flags, *backend, variant.name, folder / variant.name, test));
   }
   return absl::OkStatus();
 }
@@ -137,7 +145,9 @@ int main(int argc, char** argv) {
   const splatkiln::Command program("input_quality_bench", "Scores one scene stored in many ways.");
   program.Add({"--cuda", "Train on the GPU"}, &flags.cuda);
   program.Add({"--width", "Of the generated photos"}, &flags.width, 16);
-  program.Add({"--iterations", "Of the fast preset; 0 leaves it the choice"}, &flags.iterations, 0);
+  program.Add({"--resolution", "As the job option"}, &flags.resolution, 1);
+  program.Add({"--passes", "Steps for each view; 0 leaves the fast preset the choice"},
+              &flags.passes, 0);
   program.Add({"--max-gaussians", "Likewise"}, &flags.max_gaussians, 0);
   program.Add({"--seeds", "Runs to average"}, &flags.seeds, 1);
   program.Add({"--only", "The variants whose name starts so"}, &flags.only);

@@ -86,19 +86,24 @@ std::vector<uint8_t> MaskValues(Photo mask, int width, int height) {
   return ResizePhoto(std::move(values), width, height).weight;
 }
 
-ViewCutter::ViewCutter(const ViewPlan& plan, const Camera& view)
-    : width_(view.width),
-      height_(view.height),
+ViewCutter::ViewCutter(const ViewPlan& plan, const Camera& view, int photo_width, int photo_height)
+    : fineness_(photo_width > plan.lens().width ? kFiner : 1),
+      width_(fineness_ * view.width),
+      height_(fineness_ * view.height),
       sources_(static_cast<size_t>(width_) * height_),
       seen_(sources_.size()) {
+  const Camera fine = view.Resized(width_, height_);
+  const Vec2<double> zoom = {1.0 * photo_width / plan.lens().width,
+                             1.0 * photo_height / plan.lens().height};
   cv::parallel_for_(cv::Range(0, height_), [&](const cv::Range& rows) {
     for (int y = rows.start; y < rows.end; ++y) {
       for (int x = 0; x < width_; ++x) {
-        const auto source = plan.SourcePixel(view, x + 0.5, y + 0.5);
+        const auto source = plan.SourcePixel(fine, x + 0.5, y + 0.5);
         if (!source) continue;
         const size_t i = static_cast<size_t>(y) * width_ + x;
         // OpenCV puts the first pixel's centre at zero.
-        sources_[i] = {static_cast<float>(source->x - 0.5), static_cast<float>(source->y - 0.5)};
+        sources_[i] = {static_cast<float>(source->x * zoom.x - 0.5),
+                       static_cast<float>(source->y * zoom.y - 0.5)};
         seen_[i] = 255;
       }
     }
@@ -108,11 +113,11 @@ ViewCutter::ViewCutter(const ViewPlan& plan, const Camera& view)
 
 Photo ViewCutter::Cut(const Photo& photo) const {
   Photo view = WarpPhoto(photo, width_, height_, [&](const cv::Mat& from, cv::Mat& to) {
-    cv::remap(from, to, Wrap(sources_, height_, CV_32FC2), cv::noArray(), cv::INTER_LANCZOS4,
+    cv::remap(from, to, Wrap(sources_, height_, CV_32FC2), cv::noArray(), cv::INTER_CUBIC,
               cv::BORDER_REPLICATE);
   });
   MultiplyPlane(view.weight, seen_);
-  return view;
+  return ResizePhoto(std::move(view), width_ / fineness_, height_ / fineness_);
 }
 
 void MultiplyPlane(std::vector<uint8_t>& plane, const std::vector<uint8_t>& factors) {

@@ -17,16 +17,19 @@ Photo TurnPhoto(Photo photo, int orientation);
 // A mask's brightness, as 0 to 255 for each pixel of a photo of the given size.
 std::vector<uint8_t> MaskValues(Photo mask, int width, int height);
 
-// Cuts one pinhole view out of the photos of one lens.
+// Cuts one pinhole view out of the photos of one lens. Interpolation blurs, so from photos that are
+// larger than the plan's lens it cuts a finer view, and reduces that.
 class ViewCutter {
  public:
-  ViewCutter(const ViewPlan& plan, const Camera& view);
+  static constexpr int kFiner = 2;  // Photos need be no larger than this many times the lens.
+
+  ViewCutter(const ViewPlan& plan, const Camera& view, int photo_width, int photo_height);
 
   // What the lens does not see gets no weight.
   Photo Cut(const Photo& photo) const;
 
  private:
-  int width_, height_;
+  int fineness_, width_, height_;  // The size is that of the finer view.
   std::vector<Vec2<float>> sources_;
   std::vector<uint8_t> seen_;
 };

@@ -29,7 +29,7 @@ ViewPlan ReducedPlan(const Lens& lens, int resolution) {
 }
 
 absl::StatusOr<Photo> ReadReducedPhoto(const CaptureFiles& files, const PosedPhoto& frame,
-                                       const Lens& lens, MaskMeaning meaning) {
+                                       int width, int height, MaskMeaning meaning) {
   const auto drop_if_full = [](std::vector<uint8_t>& plane) {
     if (std::ranges::all_of(plane, [](uint8_t value) { return value == 255; })) {
       plane = std::vector<uint8_t>();
@@ -44,7 +44,7 @@ absl::StatusOr<Photo> ReadReducedPhoto(const CaptureFiles& files, const PosedPho
     MultiplyPlane(plane, MaskValues(std::move(mask), photo.width, photo.height));
     drop_if_full(plane);
   }
-  photo = ResizePhoto(std::move(photo), lens.width, lens.height);
+  photo = ResizePhoto(std::move(photo), width, height);
   if (meaning == MaskMeaning::kIgnore) std::swap(photo.weight, photo.alpha);
   return photo;
 }
@@ -71,15 +71,19 @@ absl::Status AddPixels(const CaptureFiles& files, const ViewBatch& batch,
                        const LoadOptions& options, PixelUse use, Capture& capture,
                        std::vector<std::vector<View>>& all_views) {
   const Lens& lens = batch.plan.lens();
+  const auto& stored = capture.frames[batch.frames[0]].size;
+  const int finer = lens.IsPinhole() ? 1 : ViewCutter::kFiner;
+  const int width = std::min(stored.width, finer * lens.width);
+  const int height = std::min(stored.height, finer * lens.height);
   std::vector<ViewCutter> cutters;
   if (use == PixelUse::kKeep && !lens.IsPinhole()) {
     for (const PinholeView& view : batch.plan.views())
-      cutters.emplace_back(batch.plan, view.camera);
+      cutters.emplace_back(batch.plan, view.camera, width, height);
   }
   return ForEachInParallel(batch.frames.size(), options.cancelled, [&](size_t i) -> absl::Status {
     PosedPhoto& frame = capture.frames[batch.frames[i]];
     std::vector<View>& views = all_views[batch.frames[i]];
-    ASSIGN_OR_RETURN(Photo photo, ReadReducedPhoto(files, frame, lens, options.masks));
+    ASSIGN_OR_RETURN(Photo photo, ReadReducedPhoto(files, frame, width, height, options.masks));
     frame.quality = MeasureQuality(photo);
     if (IsWhollyMasked(photo)) {
       views.clear();
