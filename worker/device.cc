@@ -40,6 +40,14 @@ Device::Description Device::Describe() {
   return description_;
 }
 
+absl::StatusOr<Backend*> Device::Share(const std::function<bool()>& stopped) {
+  std::unique_lock lock(mutex_);
+  const auto give_up = [&] { return stopped() || !description_.health.ok(); };
+  changed_.wait(lock, [&] { return give_up() || backend_; });
+  if (give_up()) return absl::CancelledError("stopped while waiting for the device");
+  return backend_.get();
+}
+
 absl::StatusOr<Backend*> Device::Acquire(const std::function<bool()>& stopped,
                                          const std::function<void()>& on_queued) {
   std::unique_lock lock(mutex_);

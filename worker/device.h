@@ -33,6 +33,8 @@ class Device {
   void Open();
   Description Describe();
 
+  // Waits until the device is open, for work so small that it may run beside another job's.
+  absl::StatusOr<Backend*> Share(const std::function<bool()>& stopped);
   // Waits until the device is open and free. `on_queued` is called first if another job has it.
   // CANCELLED once `stopped` is true, or if the device has failed.
   absl::StatusOr<Backend*> Acquire(const std::function<bool()>& stopped,

@@ -58,7 +58,12 @@ absl::StatusOr<InputPath> Job::Input(const std::string& role) const {
   return input;
 }
 
+absl::StatusOr<Backend*> Job::ShareDevice() {
+  return device_.Share([this] { return stop_requested(); });
+}
+
 absl::StatusOr<Backend*> Job::AcquireDevice() {
+  if (holds_device_) return ShareDevice();
   ASSIGN_OR_RETURN(Backend* const backend,
                    device_.Acquire([this] { return stop_requested(); },
                                    [this] { SetStage(v1::Progress::PREFETCHED); }));

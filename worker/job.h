@@ -52,7 +52,9 @@ class Job {
   bool HasInput(const std::string& role) const { return assignment_.inputs().contains(role); }
   absl::StatusOr<InputPath> Input(const std::string& role) const;
 
-  // Waits for the device, and begins the stage COMPUTING.
+  // The device, while another job may hold it: for a few megabytes and a moment's work.
+  absl::StatusOr<Backend*> ShareDevice();
+  // Waits for the device, and begins the stage COMPUTING, unless this job holds it already.
   absl::StatusOr<Backend*> AcquireDevice();
   // Begins the stage PUBLISHING. Free what lives on the device first, unless it is small.
   void ReleaseDevice();

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <algorithm>
 #include <filesystem>
 #include <string>
 #include <utility>
@@ -17,7 +18,9 @@ class PhaseTimer {
   // Ends a phase, and returns its seconds.
   double Lap(std::string name) {
     const absl::Time start = std::exchange(last_, absl::Now());
-    return phases_.emplace_back(std::move(name), absl::ToDoubleSeconds(last_ - start)).second;
+    auto phase = std::ranges::find(phases_, name, &decltype(phases_)::value_type::first);
+    if (phase == phases_.end()) phase = phases_.emplace(phase, std::move(name), 0);
+    return phase->second += absl::ToDoubleSeconds(last_ - start);
   }
   const std::vector<std::pair<std::string, double>>& phases() const { return phases_; }
 

@@ -51,12 +51,21 @@ class Reconstruction {
   }
 
   absl::Status Compute() {
-    ASSIGN_OR_RETURN(Backend* const backend, job_.AcquireDevice());
+    ASSIGN_OR_RETURN(Backend* const backend, job_.ShareDevice());
     metrics_.backend = backend->name();
     metrics_.device = backend->device();
     metrics_.seconds.Lap("wait_for_device");
-    RETURN_IF_ERROR(RemedyJobScene(job_, *backend, recipe_, resumed_.has_value(), scene_));
-    metrics_.seconds.Lap("calibrate");
+    const auto hold_device = [this] {
+      metrics_.seconds.Lap("calibrate");
+      const absl::Status held = job_.AcquireDevice().status();
+      metrics_.seconds.Lap("wait_for_device");
+      return held;
+    };
+    const absl::Status remedied =
+        RemedyJobScene(job_, *backend, recipe_, resumed_.has_value(), hold_device, scene_);
+    RETURN_IF_ERROR(
+        hold_device());  // Also after an error: only the holder reports a device's fault.
+    RETURN_IF_ERROR(remedied);
 
     ASSIGN_OR_RETURN(const std::unique_ptr<Trainer> trainer,
                      resumed_ ? Trainer::Resume(*backend, scene_, recipe_, resumed_->state)

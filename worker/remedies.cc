@@ -38,14 +38,14 @@ RemedyOptions RemedyOptionsOf(Job& job) {
 }
 
 absl::StatusOr<Calibration> FindCalibration(Job& job, Backend& backend, const Recipe& recipe,
-                                            bool resumed, const Scene& scene) {
+                                            bool resumed, const RemedyOptions& options,
+                                            const Scene& scene) {
   for (int attempt = job.lease().attempt() - 1; attempt > 0; --attempt) {
     const fs::path path = CalibrationPath(job, attempt);
     if (IsFile(path)) return ReadCalibration(path, scene.train.size());
   }
   if (resumed) return Calibration();  // The capture was found clean.
-  ASSIGN_OR_RETURN(Calibration calibration,
-                   Calibrate(backend, scene, recipe, RemedyOptionsOf(job)));
+  ASSIGN_OR_RETURN(Calibration calibration, Calibrate(backend, scene, recipe, options));
   if (!calibration.corrections.empty())
     RETURN_IF_ERROR(WriteCalibration(calibration, CalibrationPath(job, job.lease().attempt())));
   return calibration;
@@ -77,9 +77,11 @@ absl::StatusOr<Model> SeedJobModel(Job& job, const PreparedCapture& capture, Sce
 }
 
 absl::Status RemedyJobScene(Job& job, Backend& backend, const Recipe& recipe, bool resumed,
-                            Scene& scene) {
+                            const std::function<absl::Status()>& hold_device, Scene& scene) {
+  RemedyOptions options = RemedyOptionsOf(job);
+  options.before_correcting = hold_device;
   ASSIGN_OR_RETURN(const Calibration calibration,
-                   FindCalibration(job, backend, recipe, resumed, scene));
+                   FindCalibration(job, backend, recipe, resumed, options, scene));
   ApplyCalibration(calibration, scene);
   for (const std::string& note : calibration.notes) job.Warn(note);
   return absl::OkStatus();

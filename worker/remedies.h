@@ -14,7 +14,8 @@ absl::StatusOr<Model> SeedJobModel(Job& job, const PreparedCapture& capture, Sce
 
 // Corrects the training photos as the job's options say, and warns of what it changed. A pilot on
 // a GPU never comes out the same twice, so later attempts take over an earlier one's corrections.
+// The first glance shares the device; `hold_device` is called before anything more.
 absl::Status RemedyJobScene(Job& job, Backend& backend, const Recipe& recipe, bool resumed,
-                            Scene& scene);
+                            const std::function<absl::Status()>& hold_device, Scene& scene);
 
 }  // namespace splatkiln

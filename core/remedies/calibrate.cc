@@ -301,6 +301,7 @@ absl::StatusOr<Calibration> Calibrate(Backend& backend, const Scene& scene, cons
     ASSIGN_OR_RETURN(const bool suspects, calibrator.Suspects());
     if (!suspects) return Calibration();
   }
+  if (options.before_correcting) RETURN_IF_ERROR(options.before_correcting());
   return calibrator.Correct();
 }
 

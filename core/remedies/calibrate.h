@@ -32,6 +32,8 @@ struct RemedyOptions {
   Use transients = Use::kIfNeeded;
   // Called often, with the number of steps that pilots have taken. An error ends the work.
   std::function<absl::Status(int steps)> on_progress;
+  // Called once before any work beyond a glance, which takes little time and memory.
+  std::function<absl::Status()> before_correcting;
   // Hears what each pilot found, against the corrections of the one before.
   std::function<void(const Flaws&)> on_round;
 };
