@@ -2,7 +2,7 @@
 
 #include <vector>
 
-#include "core/train/checkpoint.h"
+#include "core/train/backend.h"
 #include "cuda/model_planes.cuh"
 #include "cuda/runtime.cuh"
 
@@ -16,8 +16,8 @@ struct Origin {
 // Owns a model's planes. Functions that take `scratch` grow it as they need, and overwrite it.
 class DeviceModel {
  public:
-  DeviceModel(const Queue& queue, MemoryBudget& budget, int sh_degree, Optimizer optimizer,
-              bool trains);
+  DeviceModel(const Queue& queue, MemoryBudget& budget, int sh_degree,
+              const SessionOptions& options);
   DeviceModel(const DeviceModel&) = delete;
 
   const ModelPlanes& planes() const { return planes_; }
@@ -51,6 +51,8 @@ class DeviceModel {
   std::vector<Slot> slots_;
   Buffer spare_;  // Each plane is gathered into this one, and then takes its place.
   Buffer clusters_;
+  std::vector<Viewpoint<float>> smoothing_views_;
+  Buffer device_smoothing_views_;
   size_t capacity_ = 0;
 };
 

@@ -4,6 +4,7 @@
 
 #include "core/math/adam.h"
 #include "core/math/density.h"
+#include "core/math/smoothing.h"
 #include "core/math/spherical_harmonics.h"
 #include "cuda/launch.cuh"
 
@@ -118,7 +119,11 @@ struct ModelPlanes {
   Planes<Moments> moments;
   ShPlanes sh_first_moments, sh_second_moments;
   Planes<Statistics> statistics;
+  Planes<float> smoothing;  // Null without the 3D filter too.
 
+  __device__ __forceinline__ float SmoothingOf(uint32_t index) const {
+    return smoothing.plane[0] != nullptr ? smoothing.Load(index) : 0;
+  }
   GS_HOST_DEVICE bool trains() const { return statistics.plane[0] != nullptr; }
 };
 

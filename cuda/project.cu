@@ -46,7 +46,7 @@ __device__ __forceinline__ bool MayShow(const Cluster& cluster, const Viewpoint<
   // Times depth, the test of a splat's edge against the image's is linear in its position.
   const auto beyond = [&](float offset, float focal, float to_edge, int pixels) {
     const float edge = to_edge + margin;
-    const float widest = std::sqrt(Square(focal) + Square(float(kSlopeLimit / 2) * float(pixels)));
+    const float widest = std::sqrt(Square(focal) + Square(SlopeLimitInPixels(pixels, to_edge)));
     return focal * offset - edge * center.z >
            cluster.radius * std::sqrt(Square(focal) + Square(edge)) +
                kReach * cluster.largest_scale * widest;
@@ -76,7 +76,8 @@ __global__ void __launch_bounds__(kThreads)
   Claim claim{};
   if (index < model.count &&
       (model.clusters == nullptr || MayShow(model.clusters[index / kWarpSize], viewpoint))) {
-    const Gaussian<float> gaussian = model.gaussians.Load(index);
+    const Gaussian<float> gaussian =
+        Smoothed(model.gaussians.Load(index), model.SmoothingOf(index));
     const Splat<float> splat = Projection<float>(viewpoint, gaussian).splat();
     const PixelBox box = Footprint(viewpoint, splat);
     if (!box.empty()) {

@@ -25,7 +25,7 @@ class CudaSession final : public Session {
       : device_(device),
         stream_(std::move(stream)),
         queue_(queue),
-        model_(queue, budget_, sh_degree, options.optimizer, !options.views.empty()),
+        model_(queue, budget_, sh_degree, options),
         photos_(options.views, budget_),
         raster_(queue.stream, budget_, !options.views.empty()),
         timer_(profile, queue.stream) {}

@@ -79,14 +79,17 @@ __device__ __forceinline__ void UpdateGaussian(const ModelPlanes& model, uint32_
   Statistics statistics = settings.gather_statistics ? model.statistics.Load(index) : Statistics{};
 
   const Viewpoint<float>& viewpoint = settings.viewpoint;
-  const Projection<float> projection(viewpoint, gaussian);
+  const float smoothing = model.SmoothingOf(index);
+  const Projection<float> projection(viewpoint, Smoothed(gaussian, smoothing));
   if (settings.gather_statistics &&
       (blended || !Footprint(viewpoint, projection.splat()).empty())) {
     Observe(settings.score, viewpoint.camera, projection.splat(), sums, statistics);
     model.statistics.Store(index, statistics);
   }
-  Gaussian<float> gradient =
-      blended ? projection.Backward(viewpoint, gaussian, sums) : Gaussian<float>{};
+  Gaussian<float> gradient = blended
+                                 ? SmoothedBackward(gaussian, smoothing, sums.q,
+                                                    projection.Backward(viewpoint, gaussian, sums))
+                                 : Gaussian<float>{};
   gradient.dc = sums.color * float(kSh0);
 
   const Vec3f ray = blended ? gaussian.position - viewpoint.center : Vec3f{0, 0, 1};

@@ -11,13 +11,17 @@
 #include "absl/strings/str_format.h"
 #include "absl/strings/str_split.h"
 #include "absl/time/clock.h"
+#include "common/atomic_file.h"
+#include "common/files.h"
 #include "common/status_macros.h"
 #include "core/cpu/backend.h"
 #include "core/remedies/calibrate.h"
 #include "core/remedies/depth_seeds.h"
 #include "core/results/evaluation.h"
+#include "core/results/pictures.h"
 #include "core/scene/example/example_scene.h"
 #include "core/scene/load_scene.h"
+#include "core/scene/photo_codec.h"
 #include "core/scene/photo_ops.h"
 #include "core/train/seed_model.h"
 #include "core/train/trainer.h"
@@ -36,9 +40,12 @@ The words act in order:
   exposure, vignetting, poses, transients
                  train on the clean, the flawed and the remedied capture
   only-calibrate skip the training of those four from here on
-  aliasing       train with and without the 2D filter, and score at a quarter of the size
+  aliasing       train with and without the filters, and score at a quarter of the size
+  zoom           the same, but train at a quarter of the size and score at the full one
   depths         on a generated scene of 12 views, train without and with depth maps
-  floaters       on a generated scene, count pixels drawn too near, with fast and with paper
+  floaters       on a generated scene, count the pixels that fast draws too near
+  paper-floaters the same with the paper's recipe
+  pictures=DIR   keep the views of those two, in colour and depth
 )";
 
 const ExampleOptions kExample = {.width = 256, .height = 192, .photos = 48};
@@ -57,6 +64,17 @@ std::map<std::string, Flaw> AllFlaws() {
           {"transients", {PastePatches}}};
 }
 
+Scene Quartered(Scene scene) {
+  for (std::vector<View>* views : {&scene.train, &scene.test}) {
+    for (View& view : *views) {
+      view.camera =
+          view.camera.Resized(CeilDiv(view.photo.width, 4), CeilDiv(view.photo.height, 4));
+      view.photo = ResizePhoto(view.photo, view.camera.width, view.camera.height);
+    }
+  }
+  return scene;
+}
+
 class Bench {
  public:
   explicit Bench(std::unique_ptr<Backend> backend) : backend_(std::move(backend)) {}
@@ -71,9 +89,11 @@ class Bench {
     }
     absl::PrintF("%s\n", word);
     if (word == "depths") return Depths();
-    if (word == "floaters") return Floaters();
+    if (word == "floaters") return Floaters(word, Preset::kFast);
+    if (word == "paper-floaters") return Floaters(word, Preset::kPaper);
     if (scene_.train.empty()) return absl::InvalidArgumentError(kUsage);
-    if (word == "aliasing") return Aliasing();
+    if (word == "aliasing") return Aliasing(scene_, Quartered(scene_).test);
+    if (word == "zoom") return Aliasing(Quartered(scene_), scene_.test);
     if (word == "clean") return Clean();
 
     const auto flaws = AllFlaws();
@@ -87,6 +107,10 @@ class Bench {
 
  private:
   absl::Status Set(const std::string& name, const std::string& value) {
+    if (name == "pictures") {
+      pictures_ = value;
+      return MakeFolders(pictures_);
+    }
     clean_.reset();
     if (name != "scene") {
       const bool parsed = name == "resolution" ? absl::SimpleAtoi(value, &resolution_)
@@ -170,19 +194,16 @@ class Bench {
     return absl::OkStatus();
   }
 
-  absl::Status Aliasing() {
-    std::vector<View> quarter = scene_.test;
-    for (View& view : quarter) {
-      view.camera =
-          view.camera.Resized(CeilDiv(view.photo.width, 4), CeilDiv(view.photo.height, 4));
-      view.photo = ResizePhoto(view.photo, view.camera.width, view.camera.height);
-    }
-    for (const bool filter : {false, true}) {
-      ASSIGN_OR_RETURN(const auto trainer, Train(filter ? "filtered" : "plain", scene_,
-                                                 Preset::kFast, {{"antialiasing", filter}}));
+  absl::Status Aliasing(const Scene& scene, const std::vector<View>& resized) {
+    const std::pair<std::string, Knobs> modes[] = {
+        {"plain", {}},
+        {"2D", {{"antialiasing", 1}}},
+        {"2D and 3D", {{"antialiasing", 1}, {"filter_3d", 1}}}};
+    for (const auto& [label, knobs] : modes) {
+      ASSIGN_OR_RETURN(const auto trainer, Train(label, scene, Preset::kFast, knobs));
       ASSIGN_OR_RETURN(const Evaluation scores,
-                       Evaluate(trainer->renderer(), quarter, scene_.background));
-      absl::PrintF("    at a quarter of the size: %.2f dB\n", scores.mean.psnr);
+                       Evaluate(trainer->renderer(), resized, scene.background));
+      absl::PrintF("    at the other size: %.2f dB %.4f\n", scores.mean.psnr, scores.mean.ssim);
     }
     return absl::OkStatus();
   }
@@ -211,29 +232,35 @@ class Bench {
     return absl::OkStatus();
   }
 
-  absl::Status Floaters() {
+  absl::Status Floaters(const std::string& label, Preset preset) {
     constexpr int kViews = 12;
-    const Scene scene = MakeExampleScene(kExample);
-    for (const Preset preset : {Preset::kPaper, Preset::kFast}) {
-      ASSIGN_OR_RETURN(const auto trainer,
-                       Train(preset == Preset::kPaper ? "paper" : "fast", scene, preset));
-      double too_near = 0;
-      for (int i = 0; i < kViews; ++i) {
-        // Raised and farther back, or lowered and nearer: a quarter of the orbit's radius away.
-        const Vec3d shift = i % 2 == 0 ? Vec3d{0, 0.7, 0.7} : Vec3d{0, -0.5, -0.85};
-        Camera camera = ExampleCamera(kExample, i * kExample.photos / kViews);
-        camera.translation += shift;
-        const std::vector<float> truth = TraceExampleView(kExample, camera).depth;
-        ASSIGN_OR_RETURN(const Frame frame,
-                         trainer->renderer().Render(camera, {.depth_and_alpha = true}));
-        for (size_t p = 0; p < truth.size(); ++p) {
-          if (frame.alpha[p] > 0.5F && frame.depth[p] < 0.9F * truth[p])
-            too_near += 100.0 / kViews / double(truth.size());
-        }
+    constexpr float kOrbitRadius = 4;
+    ASSIGN_OR_RETURN(const auto trainer, Train("held out", MakeExampleScene(kExample), preset));
+    double too_near = 0;
+    for (int i = 0; i < kViews; ++i) {
+      // Raised and farther back, or lowered and nearer: a quarter of the orbit's radius away.
+      const Vec3d shift = i % 2 == 0 ? Vec3d{0, 0.7, 0.7} : Vec3d{0, -0.5, -0.85};
+      Camera camera = ExampleCamera(kExample, i * kExample.photos / kViews);
+      camera.translation += shift;
+      const std::vector<float> truth = TraceExampleView(kExample, camera).depth;
+      ASSIGN_OR_RETURN(const Frame frame,
+                       trainer->renderer().Render(camera, {.depth_and_alpha = true}));
+      for (size_t p = 0; p < truth.size(); ++p) {
+        if (frame.alpha[p] > 0.5F && frame.depth[p] < 0.9F * truth[p])
+          too_near += 100.0 / kViews / double(truth.size());
       }
-      absl::PrintF("    off the path, %.2f%% of pixels are over 10%% too near\n", too_near);
+      RETURN_IF_ERROR(Keep(absl::StrFormat("%s-color-%02d.png", label, i), ColorPicture(frame)));
+      RETURN_IF_ERROR(
+          Keep(absl::StrFormat("%s-depth-%02d.png", label, i), DepthPicture(frame, kOrbitRadius)));
     }
+    absl::PrintF("    off the path, %.2f%% of pixels are over 10%% too near\n", too_near);
     return absl::OkStatus();
+  }
+
+  absl::Status Keep(const std::string& name, const Photo& picture) const {
+    if (pictures_.empty()) return absl::OkStatus();
+    ASSIGN_OR_RETURN(const std::string png, EncodePng(picture));
+    return WriteFileAtomically(pictures_ / name, {png});
   }
 
   std::unique_ptr<Backend> backend_;
@@ -241,6 +268,7 @@ class Bench {
   int resolution_ = 0;
   bool only_calibrate_ = false;
   Knobs knobs_;
+  std::filesystem::path pictures_;
   double psnr_ = 0;
   std::optional<double> clean_;
 };

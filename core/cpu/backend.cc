@@ -96,6 +96,7 @@ class CpuSession final : public Session {
 
   absl::Status Refine(const RefineRule& rule) override {
     RefineParameters(rule, parameters_);
+    FindSmoothing(options_, parameters_);
     return budget_.Claim(parameters_.size(), 0, 0);
   }
 

@@ -33,7 +33,8 @@ BinnedSplat ProjectOne(const Parameters& parameters, size_t index, const Viewpoi
                        int sh_degree) {
   const Gaussian<float>& gaussian = parameters.gaussians[index];
   if (view.camera.ToCamera(gaussian.position).z <= view.near) return {};
-  const Splat<float> splat = Projection(view, gaussian).splat();
+  const Splat<float> splat =
+      Projection(view, Smoothed(gaussian, parameters.SmoothingOf(index))).splat();
   const PixelBox box = Footprint(view, splat);
   if (box.empty()) return {};
   const int left = box.left / kTileSide, top = box.top / kTileSide;

@@ -47,6 +47,7 @@ Model Pack(size_t count, int sh_degree, const auto& base, const auto& higher) {
 size_t BytesPerGaussian(int sh_degree, const SessionOptions& options) {
   return sizeof(Gaussian<float>) + (sh_degree > 0 ? sizeof(HigherSh) : 0) +
          (Trains(options) ? sizeof(Moments) + sizeof(Statistics) : 0) +
+         (options.smoothing_views.empty() ? 0 : sizeof(float)) +
          (HasHigherShMoments(sh_degree, options) ? sizeof(HigherShMoments) : 0);
 }
 
@@ -60,6 +61,7 @@ Parameters LoadParameters(const Checkpoint& state, const SessionOptions& options
       [&](size_t i) -> auto& { return p.higher_sh[i]; });
   if (!Trains(options)) return p;
 
+  FindSmoothing(options, p);
   p.statistics = state.statistics;
   p.statistics.resize(count);
   p.moments.resize(count);
@@ -72,6 +74,14 @@ Parameters LoadParameters(const Checkpoint& state, const SessionOptions& options
       state.second_moments, with_higher_sh, [&](size_t i) -> auto& { return p.moments[i].second; },
       [&](size_t i) -> auto& { return p.higher_sh_moments[i].second; });
   return p;
+}
+
+void FindSmoothing(const SessionOptions& options, Parameters& p) {
+  const std::vector<Viewpoint<float>>& views = options.smoothing_views;
+  p.smoothing.resize(views.empty() ? 0 : p.size());
+  ParallelFor(p.smoothing.size(), [&](size_t i) {
+    p.smoothing[i] = SmoothingVariance(views.data(), int(views.size()), p.gaussians[i].position);
+  });
 }
 
 Model ToModel(const Parameters& p) {

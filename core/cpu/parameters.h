@@ -5,6 +5,7 @@
 #include <vector>
 
 #include "core/math/density.h"
+#include "core/math/smoothing.h"
 #include "core/math/spherical_harmonics.h"
 #include "core/train/backend.h"
 
@@ -27,14 +28,17 @@ struct Parameters {
   std::vector<Moments> moments;
   std::vector<HigherShMoments> higher_sh_moments;
   std::vector<Statistics> statistics;
+  std::vector<float> smoothing;
 
   size_t size() const { return gaussians.size(); }
+  float SmoothingOf(size_t index) const { return smoothing.empty() ? 0 : smoothing[index]; }
 };
 
 // Of the arrays that LoadParameters fills.
 size_t BytesPerGaussian(int sh_degree, const SessionOptions& options);
 
 Parameters LoadParameters(const Checkpoint& state, const SessionOptions& options);
+void FindSmoothing(const SessionOptions& options, Parameters& parameters);
 Model ToModel(const Parameters& parameters);
 Checkpoint ToCheckpoint(const Parameters& parameters);
 

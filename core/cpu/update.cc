@@ -53,11 +53,13 @@ void UpdateOne(const Step& step, Optimizer optimizer, const BinnedSplat& splat,
   Gaussian<float> gradient{};
   ShValues<float> basis{};
   if (splat.tiles.area() > 0) {
-    const Projection projection(view, gaussian);
+    const float smoothing = parameters.SmoothingOf(i);
+    const Projection projection(view, Smoothed(gaussian, smoothing));
     if (step.gather_statistics) {
       Observe(step.score, view.camera, projection.splat(), sums, parameters.statistics[i]);
     }
-    gradient = projection.Backward(view, gaussian, sums);
+    gradient =
+        SmoothedBackward(gaussian, smoothing, sums.q, projection.Backward(view, gaussian, sums));
     gradient.dc = sums.color * float(kSh0);
     if (step.sh_degree > 0) {
       const Vec3f ray = gaussian.position - view.center;

@@ -69,6 +69,7 @@ struct RefineRule {
   float min_weight = 0;
   float max_scale = kNoLimit;
   float max_radius = kNoLimit;
+  float max_anisotropy = kNoLimit;
 
   // Growth::kByGradient
   float gradient_threshold = kNoLimit;
@@ -78,6 +79,7 @@ struct RefineRule {
   // Applied to every Gaussian, last. A ceiling below 1 also clears the opacity's moments.
   float opacity_ceiling = 1;
   float opacity_fade = 0;
+  float scale_fade = 0;
 };
 
 struct Verdict {
@@ -93,6 +95,13 @@ inline constexpr float kSplitShrink = 1.6F;
 GS_HOST_DEVICE bool Clones(const RefineRule& rule, const Gaussian<float>& gaussian) {
   return rule.growth == Growth::kByGradient &&
          std::exp(MaxComponent(gaussian.log_scale)) <= rule.largest_clone;
+}
+
+// The longest axis against the middle one: large for a needle, but not for a flat disc.
+GS_HOST_DEVICE float Anisotropy(Vec3f log_scale) {
+  const float middle =
+      Clamp(log_scale.z, Min(log_scale.x, log_scale.y), Max(log_scale.x, log_scale.y));
+  return std::exp(MaxComponent(log_scale) - middle);
 }
 
 GS_HOST_DEVICE Verdict Judge(const RefineRule& rule, uint32_t index,
@@ -118,7 +127,8 @@ GS_HOST_DEVICE Verdict Judge(const RefineRule& rule, uint32_t index,
   const bool keep = std::abs(probe) < RefineRule::kNoLimit &&
                     Sigmoid(gaussian.opacity_logit) >= rule.min_opacity &&
                     statistics.peak_weight >= rule.min_weight && scale <= rule.max_scale &&
-                    statistics.peak_radius <= rule.max_radius;
+                    statistics.peak_radius <= rule.max_radius &&
+                    Anisotropy(gaussian.log_scale) <= rule.max_anisotropy;
   return {keep, keep && priority > 0 ? priority : 0};
 }
 
@@ -170,6 +180,7 @@ GS_HOST_DEVICE void Refine(const RefineRule& rule, uint32_t index, Role role,
   if (rule.opacity_fade > 0) {
     gaussian.opacity_logit = Logit(Max(Sigmoid(gaussian.opacity_logit) - rule.opacity_fade, 1e-3F));
   }
+  gaussian.log_scale += Vec3f{1, 1, 1} * std::log(1 - rule.scale_fade);
   if (rule.opacity_ceiling < 1) {
     gaussian.opacity_logit = Min(gaussian.opacity_logit, Logit(rule.opacity_ceiling));
     moments.first.opacity_logit = moments.second.opacity_logit = 0;

@@ -10,8 +10,15 @@ namespace splatkiln {
 // The conventions of 3DGS viewers.
 inline constexpr double kViewerNearPlane = 0.2;  // In capture units.
 inline constexpr double kDilation = 0.3;         // Added to a splat's variance, in square pixels.
-inline constexpr double kSlopeLimit = 1.3;  // The Jacobian is taken within this many half-images.
 inline constexpr double kMinAreaRatio = 2.5e-5;  // The floor of antialiasing's determinant ratio.
+inline constexpr double kSlopeLimit = 1.3;  // The Jacobian is taken within this many half-images.
+
+// That limit, in pixels from the principal point. It never falls within the picture, which lies all
+// to one side in a view cut from a fisheye.
+template <typename T>
+GS_HOST_DEVICE T SlopeLimitInPixels(int pixels, T principal) {
+  return Max(T(kSlopeLimit / 2) * T(pixels), Max(principal, T(pixels) - principal));
+}
 
 template <typename T>
 struct Viewpoint {
@@ -81,10 +88,10 @@ class Projection {
         opacity_(Sigmoid(gaussian.opacity_logit)) {
     const Pinhole<T>& camera = view.camera;
     const T inverse_z = 1 / point_.z;
-    x_ =
-        MakeRow(camera.fx, camera.width, point_.x, inverse_z, camera.rotation.x, camera.rotation.z);
-    y_ = MakeRow(camera.fy, camera.height, point_.y, inverse_z, camera.rotation.y,
-                 camera.rotation.z);
+    x_ = MakeRow(camera.fx, SlopeLimitInPixels(camera.width, camera.cx), point_.x, inverse_z,
+                 camera.rotation.x, camera.rotation.z);
+    y_ = MakeRow(camera.fy, SlopeLimitInPixels(camera.height, camera.cy), point_.y, inverse_z,
+                 camera.rotation.y, camera.rotation.z);
     sharp_ = {Dot(x_.axes, x_.axes), Dot(x_.axes, y_.axes), Dot(y_.axes, y_.axes)};
     // xx * yy - xy * xy would cancel to noise for a long, thin splat.
     const Vec3<T> normal = Cross(x_.axes, y_.axes);
@@ -136,9 +143,9 @@ class Projection {
     Vec3<T> axes;       // The same for a step of one standard deviation.
   };
 
-  GS_HOST_DEVICE Row MakeRow(T focal, int pixels, T coordinate, T inverse_z, Vec3<T> sideways,
-                             Vec3<T> forward) const {
-    const T limit = T(kSlopeLimit / 2) * T(pixels) / focal;
+  GS_HOST_DEVICE Row MakeRow(T focal, T limit_in_pixels, T coordinate, T inverse_z,
+                             Vec3<T> sideways, Vec3<T> forward) const {
+    const T limit = limit_in_pixels / focal;
     const T slope = coordinate * inverse_z;
     const T zoom = focal * inverse_z;
     const Vec3<T> unit_axes =

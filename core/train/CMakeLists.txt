@@ -4,7 +4,7 @@ splatkiln_library(train
   SOURCES presets.cc recipe.cc schedule.cc seed_model.cc session_renderer.cc trainer.cc
           training_frame.cc
   PUBLIC splatkiln_common splatkiln_math
-  PRIVATE nanoflann::nanoflann TBB::tbb)
+  PRIVATE splatkiln_model nanoflann::nanoflann TBB::tbb)
 
 find_library(XXHASH xxhash REQUIRED)
 splatkiln_library(checkpoint_file

@@ -43,6 +43,7 @@ absl::Span<const Knob> AllKnobs() {
       KNOB(lambda_dssim, 0, 1),
       KNOB(random_background, 0, 1),
       KNOB(antialiasing, 0, 1),
+      KNOB(filter_3d, 0, 1),
       KNOB(random_start, 0, 1),
       KNOB(initial_opacity, 0.01, 0.99),
       KNOB(initial_resolution, 0.05, 1, kOthers),
@@ -78,6 +79,8 @@ absl::Span<const Knob> AllKnobs() {
       KNOB(max_growth, 0, 1, kOthers),
       KNOB(min_weight, 0, 100, kOthers),
       KNOB(opacity_fade, 0, 1, kOthers),
+      KNOB(scale_fade, 0, 0.5, kOthers),
+      KNOB(max_anisotropy, 0, 1e6, kOthers),
   };
 #undef KNOB
   return kKnobs;

@@ -25,7 +25,8 @@ struct Recipe {
   int memory_limit_mib = 0;  // Of the device. 0: as much as is free.
   double lambda_dssim = 0.2;
   bool random_background = false;
-  bool antialiasing = false;
+  bool antialiasing = false;  // Mip-Splatting's 2D filter,
+  bool filter_3d = false;     // and its 3D one.
 
   // The start.
   bool random_start = false;  // Ignore the capture's points.
@@ -74,6 +75,8 @@ struct Recipe {
   double max_growth = 1;    // The share by which one refinement may raise the count.
   double min_weight = 0;    // Gaussians that account for fewer pixels in every view are pruned.
   double opacity_fade = 0;  // Taken off every opacity at each refinement; what is needed recovers.
+  double scale_fade = 0;    // Likewise, as a share of every scale.
+  double max_anisotropy = 0;  // Longer Gaussians, against their width, are pruned. 0: none are.
 };
 
 inline Optimizer OptimizerOf(const Recipe& recipe) {

@@ -7,6 +7,8 @@
 #include "absl/strings/str_format.h"
 #include "common/status_macros.h"
 #include "core/math/blend.h"
+#include "core/math/smoothing.h"
+#include "core/model/parallel.h"
 
 namespace splatkiln {
 namespace {
@@ -41,6 +43,25 @@ int ShDegreeInUse(const Model& model) {
   return 0;
 }
 
+std::vector<Viewpoint<float>> SmoothingViews(const Scene& scene, const Recipe& recipe,
+                                             const TrainingFrame& frame) {
+  std::vector<Viewpoint<float>> views(recipe.filter_3d ? scene.train.size() : 0);
+  for (size_t i = 0; i < views.size(); ++i) views[i] = frame.Enter(scene.train[i].camera, false);
+  return views;
+}
+
+// The result looks the same in any viewer as the model did with its filter.
+void BakeSmoothing(const std::vector<Viewpoint<float>>& views, Model& model) {
+  if (views.empty()) return;
+  ParallelFor(model.size(), [&](size_t i) {
+    const Gaussian<float> baked =
+        Smoothed<float>({.opacity_logit = model.opacity_logit[i], .log_scale = model.log_scale[i]},
+                        SmoothingVariance(views.data(), int(views.size()), model.position[i]));
+    model.opacity_logit[i] = baked.opacity_logit;
+    model.log_scale[i] = baked.log_scale;
+  });
+}
+
 }  // namespace
 
 absl::StatusOr<std::unique_ptr<Trainer>> Trainer::Start(Backend& backend, const Scene& scene,
@@ -57,20 +78,23 @@ absl::StatusOr<std::unique_ptr<Trainer>> Trainer::Start(Backend& backend, const 
 absl::StatusOr<std::unique_ptr<Trainer>> Trainer::Resume(Backend& backend, const Scene& scene,
                                                          const Recipe& recipe,
                                                          const Checkpoint& checkpoint) {
+  const TrainingFrame frame = TrainingFrame::Of(scene);
   const SessionOptions options = {
       .views = scene.train,
       .optimizer = OptimizerOf(recipe),
       .expected_gaussians = recipe.grow_by_error ? recipe.max_gaussians : 0,
-      .memory_limit = size_t(recipe.memory_limit_mib) << 20};
+      .memory_limit = size_t(recipe.memory_limit_mib) << 20,
+      .smoothing_views = SmoothingViews(scene, recipe, frame)};
   ASSIGN_OR_RETURN(auto session, backend.Open(checkpoint, options));
   return std::unique_ptr<Trainer>(
-      new Trainer(std::move(session), scene, recipe, TrainingFrame::Of(scene), checkpoint));
+      new Trainer(std::move(session), scene, recipe, frame, checkpoint));
 }
 
 Trainer::Trainer(std::unique_ptr<Session> session, const Scene& scene, const Recipe& recipe,
                  const TrainingFrame& frame, const Checkpoint& state)
     : recipe_(recipe),
       schedule_(recipe, scene, frame, ShDegreeInUse(state.values)),
+      smoothing_views_(SmoothingViews(scene, recipe, frame)),
       renderer_(std::move(session), frame, recipe.antialiasing),
       step_(state.step) {}
 
@@ -115,6 +139,7 @@ absl::Status Trainer::Refine() {
 
 absl::StatusOr<Model> Trainer::ExportModel() {
   ASSIGN_OR_RETURN(Model model, session().DownloadModel());
+  BakeSmoothing(smoothing_views_, model);
   model.antialiased = recipe_.antialiasing;
   return renderer_.frame().Leave(std::move(model));
 }

@@ -67,6 +67,7 @@ class Trainer {
 
   Recipe recipe_;
   Schedule schedule_;
+  std::vector<Viewpoint<float>> smoothing_views_;
   SessionRenderer renderer_;
   int step_;
   int steps_per_advance_ = 4;

@@ -67,7 +67,9 @@ struct Problem {
   static Problem Of(int width, int height, int count, double pixels);
 
   Step MakeStep() const;
-  SessionOptions Options(Optimizer optimizer) const { return {views, optimizer}; }
+  SessionOptions Options(Optimizer optimizer) const {
+    return {.views = views, .optimizer = optimizer, .smoothing_views = smoothing_views};
+  }
   // With moments of about the gradients' size, so that an update varies smoothly with them.
   Checkpoint WarmState(Optimizer optimizer) const;
   reference::Loss ExpectedLoss() const;
@@ -76,6 +78,7 @@ struct Problem {
   reference::Shot shot;
   Gaussians gaussians;
   std::vector<View> views;  // The step uses the last.
+  std::vector<Viewpoint<float>> smoothing_views;
   float ssim_weight = 0.2F;
 };
 

@@ -1,4 +1,5 @@
 // One training step: its loss, gradients, update and statistics.
+#include "core/math/smoothing.h"
 #include "core/train/schedule.h"
 #include "tests/backend/conformance.h"
 #include "tests/backend/small_scene.h"
@@ -24,6 +25,12 @@ std::vector<std::pair<std::string, Problem>> Problems() {
   View& larger = add("reduced resolution", plain).views.back();
   larger = {.camera = larger.camera.Resized(160, 98), .photo = SomePhoto(160, 98, true)};
   add("antialiased", Problem::Of(50, 35, 600, 0.8)).shot.view.antialiased = true;
+  Problem& smoothed = add("3D filter", Problem::Of(50, 35, 600, 0.8));
+  smoothed.smoothing_views = {ToFloat(smoothed.shot.view)};
+  for (auto& gaussian : smoothed.gaussians) {
+    gaussian.smoothing =
+        SmoothingVariance(smoothed.smoothing_views.data(), 1, gaussian.base.position.As<float>());
+  }
   add("huge splats", Problem::Of(150, 110, 12, 100));
   add("a long strip", Problem::Of(1100, 5, 300, 4));
   for (auto& gaussian : add("opaque splats", Problem::Of(45, 37, 400, 4)).gaussians) {

@@ -6,6 +6,7 @@
 #include <numbers>
 
 #include "core/math/loss.h"
+#include "core/math/smoothing.h"
 #include "tests/math/reference.h"
 
 namespace splatkiln {
@@ -80,6 +81,37 @@ TEST(Gradients, WithAntialiasing) {
   reference::Shot shot = SmallShot();
   shot.view.antialiased = true;
   ExpectTrueGradients(FewGaussians(shot, 0.7), shot);
+}
+
+TEST(Gradients, WithThe3dFilter) {
+  reference::Shot shot = SmallShot();
+  shot.view.antialiased = true;
+  std::vector<Parameters> model = FewGaussians(shot, 1.5);
+  for (Parameters& gaussian : model) gaussian.smoothing = 0.02;
+  ExpectTrueGradients(model, shot);
+}
+
+TEST(Smoothing, AddsItsVarianceAndKeepsTheGaussiansMass) {
+  const Gaussian<double> sharp = {.opacity_logit = 0.7, .log_scale = {-1, -2, -6}};
+  const Gaussian<double> smooth = Smoothed(sharp, 0.01);
+  for (int i = 0; i < 3; ++i)
+    EXPECT_NEAR(std::exp(2 * smooth.log_scale[i]), std::exp(2 * sharp.log_scale[i]) + 0.01, 1e-12);
+  const auto mass = [](const Gaussian<double>& g) {
+    return Sigmoid(g.opacity_logit) * std::exp(Dot(g.log_scale, {1, 1, 1}));
+  };
+  EXPECT_NEAR(mass(smooth) / mass(sharp), 1, 1e-12);
+  EXPECT_TRUE(std::isfinite(Smoothed<float>({.opacity_logit = 200}, 1e-20F).opacity_logit));
+}
+
+TEST(Smoothing, FollowsTheFinestViewThatSeesThePoint) {
+  const auto view = [](float focal, float distance) {
+    return Viewpoint<float>{{100, 100, focal, focal, 50, 50, Mat3f::Identity(), {0, 0, distance}}};
+  };
+  const std::array views = {view(100, 4), view(400, 2), view(900, -1)};
+  const auto variance = [&](float x) { return SmoothingVariance(views.data(), 3, {x, 0, 0}); };
+  EXPECT_FLOAT_EQ(variance(0), 0.2F * Square(2.F / 400));
+  EXPECT_FLOAT_EQ(variance(1), 0.2F * Square(4.F / 100));
+  EXPECT_EQ(variance(9), 0);
 }
 
 TEST(Gradients, WithAntialiasingAtItsFloor) {

@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "core/math/loss.h"
+#include "core/math/smoothing.h"
 
 namespace splatkiln::reference {
 namespace {
@@ -17,7 +18,7 @@ struct Layer {
 std::vector<Layer> FrontToBack(const std::vector<Parameters>& model, const Shot& shot) {
   std::vector<Layer> layers;
   for (size_t i = 0; i < model.size(); ++i) {
-    const Gaussian<double>& gaussian = model[i].base;
+    const Gaussian<double> gaussian = Smoothed(model[i].base, model[i].smoothing);
     const Splat<double> splat = Projection(shot.view, gaussian).splat();
     if (splat.depth <= shot.view.near) continue;
     const ShValues<double> basis = ShBasis(Normalized(gaussian.position - shot.view.center));
@@ -155,7 +156,10 @@ Gradients Backward(const std::vector<Parameters>& model, const Shot& shot, const
     SplatGradient<double>& splat = gradients.splats[layer.index];
     splat.color = ColorClampBackward(layer.color, splat.color, shot.escapes_clamps);
     Parameters& gradient = gradients.parameters[layer.index];
-    gradient.base = Projection(shot.view, value.base).Backward(shot.view, value.base, splat);
+    const Gaussian<double> drawn = Smoothed(value.base, value.smoothing);
+    gradient.base =
+        SmoothedBackward(value.base, value.smoothing, splat.q,
+                         Projection(shot.view, drawn).Backward(shot.view, drawn, splat));
     gradient.base.dc = splat.color * kSh0;
     const Vec3d ray = value.base.position - shot.view.center;
     const ShValues<double> basis = ShBasis(Normalized(ray));

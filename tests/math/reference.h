@@ -19,6 +19,7 @@ inline constexpr int kParameters = kBaseParameters + 3 * (kMaxShCount - 1);
 struct Parameters {
   Gaussian<double> base;
   std::array<Vec3d, kMaxShCount - 1> higher_sh;
+  double smoothing = 0;  // The 3D filter's variance, which is not learnt.
 
   // Position, opacity, rotation, scale, constant band, higher bands.
   double& operator[](int index);

@@ -163,6 +163,25 @@ TEST(Density, PrunesByEachLimitAndWhatIsNotANumber) {
   for (const Gaussian<float>& one : broken) EXPECT_FALSE(Judge({}, 0, one, kEager).keep);
 }
 
+TEST(Density, PrunesNeedlesButNotDiscs) {
+  const auto keeps = [](Vec3f log_scale) {
+    return Judge({.max_anisotropy = 10}, 0, {.log_scale = log_scale}, kEager).keep;
+  };
+  EXPECT_TRUE(keeps({0, -9, -2}));
+  EXPECT_TRUE(keeps({-9, -2, 0}));
+  EXPECT_FALSE(keeps({0, -3, -3}));
+  EXPECT_FALSE(keeps({-3, -9, 0}));
+}
+
+TEST(Density, FadesOpacityAndSize) {
+  Gaussian<float> gaussian = GaussianOfSize(1);
+  const Gaussian<float> before = gaussian;
+  Moments moments{};
+  Refine({.opacity_fade = 0.1, .scale_fade = 0.25}, 0, Role::kKept, gaussian, moments);
+  EXPECT_FLOAT_EQ(Sigmoid(gaussian.opacity_logit), Sigmoid(before.opacity_logit) - 0.1F);
+  EXPECT_NEAR(std::exp(gaussian.log_scale.y - before.log_scale.y), 0.75, 1e-5);
+}
+
 TEST(Density, SmallGaussiansCloneAndLargeOnesSplitAboveTheThreshold) {
   RefineRule rule = {.gradient_threshold = 2.5, .largest_clone = 0.1};
   const Gaussian<float> small = GaussianOfSize(0.05), large = GaussianOfSize(0.2);

@@ -123,6 +123,18 @@ TEST_F(TrainerTest, DepthComesInTheCapturesUnits) {
   EXPECT_NEAR(middle_depth(MovedScene(100, {7, 8, 9})) / middle_depth(SmallScene()), 100, 0.1);
 }
 
+TEST_F(TrainerTest, The3dFilterIsBakedIntoTheModel) {
+  const Scene& scene = SmallScene();
+  const auto trainer = Start(scene, RecipeFor(scene, {{"filter_3d", 1}}));
+  const Model model = Finish(*trainer);
+  const double filtered = HeldOutPsnr(trainer->renderer(), scene);
+  EXPECT_NEAR(HeldOutPsnr(*OpenRenderer(*backend_, model).value(), scene), filtered, 0.002);
+  EXPECT_GT(filtered, TrainedPsnr(scene) - 1);
+  const Model unbaked = TrainingFrame::Of(scene).Leave(trainer->SaveCheckpoint()->values);
+  EXPECT_GT(std::abs(HeldOutPsnr(*OpenRenderer(*backend_, unbaked).value(), scene) - filtered),
+            0.02);
+}
+
 TEST_F(TrainerTest, ResumingGivesTheSameBits) {
   for (const Preset preset : {Preset::kFast, Preset::kPaper}) {
     const Recipe recipe =
