@@ -2,8 +2,10 @@
 
 #include <algorithm>
 #include <cmath>
+#include <numbers>
 #include <optional>
 
+#include "core/math/activation.h"
 #include "core/math/loss.h"
 
 namespace splatkiln {
@@ -65,12 +67,14 @@ ColorMap FitAffine(absl::Span<const Block> blocks) {
   return map;
 }
 
+// Seeks the map on which the most blocks agree closely, as sheen and shadows fit none.
 void Reweigh(const ColorMap& map, absl::Span<Block> blocks) {
-  constexpr float kNoise = 0.005F;
+  constexpr float kNoise = 0.005F, kAgreeingShare = 0.2F;
   std::vector<float> errors;
   for (const Block& block : blocks) errors.push_back(Length(map(block.render) - block.photo));
-  const float typical = std::max(Quantile(errors, 0.5), kNoise);
-  for (size_t i = 0; i < blocks.size(); ++i) blocks[i].weight = RobustWeight(errors[i], typical);
+  const float typical = std::max(Quantile(errors, kAgreeingShare), kNoise);
+  for (size_t i = 0; i < blocks.size(); ++i)
+    blocks[i].weight = Square(RobustWeight(errors[i], typical));
 }
 
 std::vector<Vec3f> FitGrid(const ColorMap& from_photo, absl::Span<const Block> blocks) {
@@ -125,19 +129,30 @@ ColorMap AverageLook(absl::Span<const ExposureFit> fits) {
   return mean;
 }
 
-// For each photo, the stops above the mean that its neighbours' exposures predict.
-std::vector<float> SharedStops(absl::Span<const ExposureFit> fits, const Neighbors& neighbors) {
-  float mean = 0;
-  for (const ExposureFit& fit : fits) mean += Brightness(fit.stops) / float(fits.size());
-  std::vector<float> around(fits.size());
-  LeastSquares<1> regression;
+Vec3f MeanStops(absl::Span<const ExposureFit> fits) {
+  Vec3f mean{};
+  for (const ExposureFit& fit : fits) mean += fit.stops * (1 / float(fits.size()));
+  return mean;
+}
+
+// For each photo, the stops above the mean that its neighbours' exposures predict. Brightness and
+// tint are each trusted as far as neighbours turn out to share them.
+std::vector<Vec3f> SharedStops(absl::Span<const ExposureFit> fits, const Neighbors& neighbors) {
+  const auto tint = [](Vec3f stops) { return stops - Vec3f{1, 1, 1} * Brightness(stops); };
+  const Vec3f mean = MeanStops(fits);
+  std::vector<Vec3f> around(fits.size());
+  LeastSquares<1> brightness_trust, tint_trust;
   for (size_t i = 0; i < neighbors.size(); ++i) {
     for (const int other : neighbors[i])
-      around[i] += (Brightness(fits[other].stops) - mean) / float(neighbors[i].size());
-    regression.Add({around[i]}, Brightness(fits[i].stops) - mean, 1);
+      around[i] += (fits[other].stops - mean) * (1 / float(neighbors[i].size()));
+    const Vec3f own = fits[i].stops - mean;
+    brightness_trust.Add({Brightness(around[i])}, Brightness(own), 1);
+    for (int c = 0; c < 3; ++c) tint_trust.Add({tint(around[i])[c]}, tint(own)[c], 1);
   }
-  const auto trust = float(std::clamp(regression.Solve()[0], 0.0, 1.0));
-  for (float& stops : around) stops *= trust;
+  const float of_brightness = Clamp(float(brightness_trust.Solve()[0]), 0.F, 1.F);
+  const float of_tint = Clamp(float(tint_trust.Solve()[0]), 0.F, 1.F);
+  for (Vec3f& stops : around)
+    stops = stops * of_brightness + tint(stops) * (of_tint - of_brightness);
   return around;
 }
 
@@ -145,7 +160,7 @@ std::vector<float> SharedStops(absl::Span<const ExposureFit> fits, const Neighbo
 
 ExposureFit FitExposure(const Photo& photo, const Frame& render, bool with_grid) {
   constexpr size_t kFewestBlocks = 12;
-  constexpr int kReweighings = 4;
+  constexpr int kReweighings = 8;
   constexpr float kLeastVolume = 0.01F;
   std::vector<Block> blocks;
   for (int top = 0; top + kBlockSide <= photo.height; top += kBlockSide) {
@@ -174,8 +189,7 @@ ExposureFit FitExposure(const Photo& photo, const Frame& render, bool with_grid)
 
 ExposureSpread MeasureExposure(absl::Span<const ExposureFit> fits, const Neighbors& neighbors) {
   const auto count = double(fits.size());
-  Vec3f mean{};
-  for (const ExposureFit& fit : fits) mean += fit.stops * float(1 / count);
+  const Vec3f mean = MeanStops(fits);
   double total = 0, erratic = 0;
   for (size_t i = 0; i < fits.size(); ++i) {
     total += Square(Length(fits[i].stops - mean));
@@ -187,7 +201,7 @@ ExposureSpread MeasureExposure(absl::Span<const ExposureFit> fits, const Neighbo
 
 void EvenExposure(absl::Span<const ExposureFit> fits, absl::Span<Correction> corrections,
                   const Neighbors& neighbors) {
-  const std::vector<float> kept = SharedStops(fits, neighbors);
+  const std::vector<Vec3f> kept = SharedStops(fits, neighbors);
   const ColorMap look = AverageLook(fits);
   std::vector<Vec3f> mean_grid(fits.front().grid.size());
   for (const ExposureFit& fit : fits) {
@@ -195,8 +209,8 @@ void EvenExposure(absl::Span<const ExposureFit> fits, absl::Span<Correction> cor
       mean_grid[node] += fit.grid[node] * (1 / float(fits.size()));
   }
   for (size_t i = 0; i < fits.size(); ++i) {
-    const float gain = std::exp2(kept[i] / kGamma);
-    const ColorMap keep = {{{gain, 0, 0}, {0, gain, 0}, {0, 0, gain}}};
+    const Vec3f gain = Exp(kept[i] * (std::numbers::ln2_v<float> / kGamma));
+    const ColorMap keep = {{{gain.x, 0, 0}, {0, gain.y, 0}, {0, 0, gain.z}}};
     corrections[i].color = keep.After(look).After(fits[i].to_photo.Inverse());
     corrections[i].grid = fits[i].grid;
     for (size_t node = 0; node < mean_grid.size(); ++node)

@@ -27,7 +27,7 @@ struct ExposureSpread {
 ExposureSpread MeasureExposure(absl::Span<const ExposureFit> fits, const Neighbors& neighbors);
 
 // Sets each correction's colours so that all photos get the look of their average. Given
-// `neighbors`, a photo keeps the brightness that it shares with them, as a view between them would.
+// `neighbors`, a photo keeps the look that it shares with them, as a view between them would.
 void EvenExposure(absl::Span<const ExposureFit> fits, absl::Span<Correction> corrections,
                   const Neighbors& neighbors = {});
 
