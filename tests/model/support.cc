@@ -14,10 +14,6 @@
 
 namespace splatkiln {
 
-void Must(const absl::Status& status) {
-  if (!status.ok()) throw std::runtime_error(status.ToString());
-}
-
 std::string OutputOf(const std::vector<std::string>& command) {
   Pipe pipe = Must(Pipe::Open());
   const auto child = Must(ChildProcess::Start(

@@ -10,16 +10,9 @@
 
 #include "absl/status/statusor.h"
 #include "core/model/model.h"
+#include "tests/must.h"
 
 namespace splatkiln {
-
-// These end the test with the status's message.
-void Must(const absl::Status& status);
-template <typename T>
-T Must(absl::StatusOr<T> result) {
-  Must(result.status());
-  return *std::move(result);
-}
 
 // Runs a program to its successful end, and returns its standard output.
 std::string OutputOf(const std::vector<std::string>& command);

@@ -10,10 +10,6 @@
 
 namespace splatkiln {
 
-void Must(const absl::Status& status) {
-  if (!status.ok()) throw std::runtime_error(status.ToString());
-}
-
 std::string ReadText(const fs::path& path) { return Must(ReadWholeFile(path)); }
 
 void WriteText(const fs::path& path, std::string_view text) {

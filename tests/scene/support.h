@@ -9,6 +9,7 @@
 
 #include "core/scene/example/example_scene.h"
 #include "core/scene/load_scene.h"
+#include "tests/must.h"
 
 namespace splatkiln {
 
@@ -20,14 +21,6 @@ using ::testing::IsEmpty;
 using enum ExampleFormat;
 
 inline const ExampleOptions kSmall = {.width = 48, .height = 32, .photos = 12, .points = 600};
-
-// Throws, and so fails the test, on an error.
-void Must(const absl::Status& status);
-template <typename T>
-T Must(absl::StatusOr<T> result) {
-  Must(result.status());
-  return *std::move(result);
-}
 
 std::string ReadText(const fs::path& path);
 void WriteText(const fs::path& path, std::string_view text);  // Creates its folder.

@@ -14,10 +14,6 @@
 
 namespace splatkiln {
 
-void Must(const absl::Status& status) {
-  if (!status.ok()) throw std::runtime_error(status.ToString());
-}
-
 void WaitUntil(const std::string& what, const std::function<bool()>& condition) {
   const absl::Time deadline = absl::Now() + absl::Minutes(2);
   while (!condition()) {

@@ -11,18 +11,11 @@
 
 #include "absl/status/statusor.h"
 #include "common/child_process.h"
+#include "tests/must.h"
 
 namespace splatkiln {
 
 using Words = std::vector<std::string>;
-
-// These end the test on an error.
-void Must(const absl::Status& status);
-template <typename T>
-T Must(absl::StatusOr<T> result) {
-  Must(result.status());
-  return *std::move(result);
-}
 
 template <typename T>
 absl::StatusCode CodeOf(const absl::StatusOr<T>& result) {
