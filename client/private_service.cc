@@ -118,6 +118,9 @@ absl::StatusOr<std::unique_ptr<PrivateService>> PrivateService::Start(const fs::
   }
 
   ASSIGN_OR_RETURN(service->client_, Client::Connect({.server = address}));
+  // Or the client would take the server's end for an outage, and say so.
+  service->abort_on_interrupt_.emplace(
+      [client = service->client_] { client->Abort(absl::CancelledError("interrupted")); });
   AbortWhenItEnds(service->server_, folder / "splatkiln-server", service->client_);
   AbortWhenItEnds(service->worker_, folder / "splatkiln-worker", service->client_);
   return service;

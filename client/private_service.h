@@ -42,7 +42,7 @@ class PrivateService {
   // Shared with the threads that wait for the programs to end.
   std::shared_ptr<Client> client_;
   std::shared_ptr<ChildProcess> server_, worker_;
-  std::optional<OnInterrupt> on_interrupt_;
+  std::optional<OnInterrupt> on_interrupt_, abort_on_interrupt_;
 };
 
 }  // namespace splatkiln

@@ -131,6 +131,7 @@ TEST_F(RunTest, CtrlCLeavesNothingBehind) {
   ASSERT_THAT(children, SizeIs(2));
   run.Signal(SIGINT);
   EXPECT_EQ(run.Wait(), 130);
+  EXPECT_THAT(run.err(), testing::Not(HasSubstr("trying again")));
   for (const std::string& child : children) EXPECT_FALSE(IsAlive(child));
   EXPECT_FALSE(Exists(out_));
 }
