@@ -237,7 +237,7 @@ absl::Status Client::Download(const std::string& id, const v1::File& file,
     RETURN_IF_ERROR(written);
     ASSIGN_OR_RETURN(const std::string digest, Sha256::OfFile(to));
     return digest == chunk.sha256()
-               ? SyncFile(to)
+               ? absl::OkStatus()
                : absl::DataLossError(file.path() + ": the download does not match its checksum");
   };
   absl::Status status = Call(attempt);

@@ -5,12 +5,14 @@
 
 #include <algorithm>
 #include <cstdio>
+#include <nlohmann/json.hpp>
 
 #include "absl/strings/ascii.h"
 #include "absl/strings/str_cat.h"
 #include "absl/strings/str_format.h"
 #include "absl/strings/str_join.h"
 #include "absl/time/clock.h"
+#include "absl/types/span.h"
 #include "common/text.h"
 #include "proto/messages.h"
 
@@ -48,6 +50,21 @@ size_t Characters(const std::string& text) {
 size_t TerminalWidth() {
   winsize size{};
   return ioctl(STDERR_FILENO, TIOCGWINSZ, &size) == 0 && size.ws_col > 0 ? size.ws_col : 80;
+}
+
+// Protocol Buffers looks up every type anew for each call, which costs more than the printing.
+void PrintJobsAsJson(const std::vector<v1::Job>& jobs) {
+  for (size_t first = 0; first < jobs.size(); first += kMaxBatch) {
+    v1::JobList list;
+    for (const v1::Job& job : absl::MakeSpan(jobs).subspan(first, kMaxBatch)) {
+      *list.add_jobs() = job;
+    }
+    const auto printed = nlohmann::ordered_json::parse(ToJson(list));
+    for (int i = 0; i < list.jobs_size(); ++i) {
+      // One job that JSON cannot hold must not hide the others.
+      PrintLine(printed.is_null() ? ToJson(list.jobs(i)) : printed.at("jobs").at(i).dump());
+    }
+  }
 }
 
 }  // namespace
@@ -102,10 +119,7 @@ void PrintTable(const std::vector<std::vector<std::string>>& rows) {
 }
 
 void PrintJobs(const std::vector<v1::Job>& jobs, bool json) {
-  if (json) {
-    for (const v1::Job& job : jobs) PrintLine(ToJson(job));
-    return;
-  }
+  if (json) return PrintJobsAsJson(jobs);
   std::vector<std::vector<std::string>> rows = {
       {"ID", "NAME", "OWNER", "SUBMITTED", "STATE", "DETAIL"}};
   for (const v1::Job& job : jobs) {

@@ -77,6 +77,10 @@ absl::Status Wait(Client& client, const JobFlags& flags, JobVector& jobs) {
   for (v1::Job& job : jobs) {
     if (HasEnded(job)) continue;
     ASSIGN_OR_RETURN(job, client.Wait(job.id(), until));
+    if (absl::Now() < until || &job == &jobs.back()) continue;
+    // A call for each of the rest would overshoot the timeout by far.
+    ASSIGN_OR_RETURN(jobs, Select(client, flags));
+    break;
   }
   PrintJobs(jobs, flags.common.json);
   return RequireSuccess(jobs);
@@ -127,10 +131,14 @@ auto Changing(absl::StatusOr<v1::JobList> (Client::*change)(const v1::JobIds&),
         ids.add_ids(jobs[i].id());
       }
       ASSIGN_OR_RETURN(const v1::JobList changed, (client.*change)(ids));
+      if (flags.common.json) {
+        PrintJobs({changed.jobs().begin(), changed.jobs().end()}, /*json=*/true);
+        continue;
+      }
       for (const v1::Job& job : changed.jobs()) {
         const std::string state =
             job.cancel_requested() && !HasEnded(job) ? "stopping" : NameOf(job.state());
-        PrintLine(flags.common.json ? ToJson(job) : job.id() + " " + (done.empty() ? state : done));
+        PrintLine(job.id() + " " + (done.empty() ? state : done));
       }
     }
     return absl::OkStatus();

@@ -101,7 +101,11 @@ absl::Status Submit(const ReconstructFlags& flags) {
   }
   for (const v1::SubmitJobsRequest& batch : batches) {
     ASSIGN_OR_RETURN(const v1::JobList list, client->Submit(batch));
-    for (const v1::Job& job : list.jobs()) PrintLine(flags.common.json ? ToJson(job) : job.id());
+    if (flags.common.json) {
+      PrintJobs({list.jobs().begin(), list.jobs().end()}, /*json=*/true);
+    } else {
+      for (const v1::Job& job : list.jobs()) PrintLine(job.id());
+    }
   }
   return absl::OkStatus();
 }

@@ -12,6 +12,7 @@
 #include "common/files.h"
 #include "common/sha256.h"
 #include "common/status_macros.h"
+#include "common/sync_files.h"
 #include "common/text.h"
 #include "proto/messages.h"
 
@@ -140,10 +141,13 @@ absl::Status FetchResults(Client& client, const v1::Job& job, const fs::path& fo
     if (!force) RETURN_IF_ERROR(RefuseToOverwrite(folder / file.path()));
   }
   RETURN_IF_ERROR(MakeFolders(staging));
+  std::vector<fs::path> staged;
   for (const v1::File& file : list.files()) {
-    RETURN_IF_ERROR(MakeFolders((staging / file.path()).parent_path()));
-    RETURN_IF_ERROR(client.Download(job.id(), file, staging / file.path()));
+    const fs::path& path = staged.emplace_back(staging / file.path());
+    RETURN_IF_ERROR(MakeFolders(path.parent_path()));
+    RETURN_IF_ERROR(client.Download(job.id(), file, path));
   }
+  RETURN_IF_ERROR(SyncFiles(staged));
   RETURN_IF_ERROR(MoveResults(staging, folder, force));
   RemoveTree(staging);
   return absl::OkStatus();

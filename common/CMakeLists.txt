@@ -1,5 +1,5 @@
 splatkiln_library(common
-  SOURCES atomic_file.cc child_process.cc files.cc
+  SOURCES atomic_file.cc child_process.cc files.cc sync_files.cc
   PUBLIC absl::status absl::statusor absl::strings absl::str_format absl::span absl::function_ref
          absl::cleanup absl::time Threads::Threads)
 
