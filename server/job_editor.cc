@@ -80,7 +80,11 @@ void JobEditor::Apply(const v1::Report& report, const v1::Worker& worker) {
       break;
     case v1::Outcome::FAILED: {
       const absl::Status error = FromProto(outcome.error());
-      IsPassing(error) ? Charge(error, "error") : End(v1::Job::FAILED, error);
+      if (RequireProgram(outcome.missing_program())) {
+        HandBack(absl::StrCat(worker.name(), " lacks ", outcome.missing_program()), "handed_back");
+      } else {
+        IsPassing(error) ? Charge(error, "error") : End(v1::Job::FAILED, error);
+      }
       break;
     }
     case v1::Outcome::HANDED_BACK:
@@ -130,6 +134,14 @@ void JobEditor::Charge(const absl::Status& error, const std::string& reason_labe
   const absl::Duration backoff = parts_.policy.retry_backoff * std::exp2(failures - 1);
   record_.set_not_before(absl::ToUnixMicros(now_ + std::min(backoff, kMaxBackoff)));
   HandBack(std::string(error.message()), reason_label);
+}
+
+bool JobEditor::RequireProgram(const std::string& program) {
+  // A second report of the same lack is from a worker that claims the program, and would loop.
+  if (program.empty() || std::ranges::count(record_.programs(), program) > 0) return false;
+  if (!AnySatisfies(tables_.DistinctOffers(), NeedsOf(record_) + " " + program)) return false;
+  record_.add_programs(program);
+  return true;
 }
 
 void JobEditor::Note(v1::LogLine::Level level, const std::string& text) {

@@ -29,6 +29,8 @@ class JobEditor {
   void Charge(const absl::Status& error, const std::string& reason_label);
 
  private:
+  // Keeps the job for workers that have `program`. False, with no change, if none is connected.
+  bool RequireProgram(const std::string& program);
   void Note(v1::LogLine::Level level, const std::string& text);
   void AddEvent(v1::Event event);
   bool TakeLog(const v1::Report& report);

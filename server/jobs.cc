@@ -8,6 +8,7 @@
 
 #include "absl/strings/numbers.h"
 #include "absl/strings/str_cat.h"
+#include "absl/strings/str_format.h"
 #include "common/files.h"
 #include "common/sha256.h"
 #include "common/status_macros.h"
@@ -155,12 +156,11 @@ class Presenter {
     if (!offers_) offers_ = tables_.DistinctOffers();
     if (offers_->empty()) return "no worker is connected";
     const v1::JobSpec& spec = record.job().spec();
-    if (std::none_of(offers_->begin(), offers_->end(),
-                     [&](const std::string& offers) { return Satisfies(offers, NeedsOf(spec)); })) {
-      return absl::StrCat("no worker can ", NameOf(spec.kind()), " with the backend ",
-                          BackendOf(spec.options()));
-    }
-    return "waiting for a worker to be free";
+    if (AnySatisfies(*offers_, NeedsOf(record))) return "waiting for a worker to be free";
+    std::string reason = absl::StrCat("no worker can ", NameOf(spec.kind()), " with the backend ",
+                                      BackendOf(spec.options()));
+    for (const std::string& program : record.programs()) absl::StrAppend(&reason, " and ", program);
+    return reason;
   }
 
   Tables& tables_;
@@ -341,6 +341,27 @@ absl::StatusOr<fs::path> Jobs::ResultFolder(const Caller& caller, const std::str
   return WrongState(job, "it has no files");
 }
 
+absl::StatusOr<v1::Upload> Jobs::StartUpload(const Caller& caller,
+                                             const v1::StartUploadRequest& request) {
+  ASSIGN_OR_RETURN(v1::Upload upload, parts_.storage.StartUpload(caller.name, request));
+  if (request.validate_only() || upload.complete()) return upload;
+  int64_t bytes = 0;
+  for (const v1::File& file : request.files()) bytes += file.size();
+  const fs::path folder = UploadFolder(caller.name, upload.id());
+  const absl::Status counted = parts_.store.Write([&](Tables& tables) {
+    const auto total = static_cast<double>(tables.AddUpload(caller.name, folder.string(), bytes));
+    if (total <= parts_.policy.max_owner_uploads_gb * 1e9) return absl::OkStatus();
+    return absl::ResourceExhaustedError(absl::StrFormat(
+        "your uploads would pass the server's limit of %g GB for an owner. Each is removed once "
+        "unused for %s. Until then, put the scene under the server's --data-root, or raise "
+        "--max-owner-uploads-gb.",
+        parts_.policy.max_owner_uploads_gb, absl::FormatDuration(parts_.policy.keep_leftovers)));
+  });
+  if (absl::IsResourceExhausted(counted)) parts_.storage.Discard(folder);
+  RETURN_IF_ERROR(counted);
+  return upload;
+}
+
 absl::Status Jobs::Sweep() {
   const absl::Time now = parts_.now();
   for (bool more = parts_.policy.keep_results != absl::InfiniteDuration(); more;) {
@@ -373,13 +394,28 @@ absl::Status Jobs::Sweep() {
     }
     return absl::OkStatus();
   }));
-  for (const fs::path& folder : doomed) {
-    // Gone in one step, so that no crash leaves half an upload that looks whole.
-    const fs::path aside =
-        storage.output_dir() / CacheFolder() / ("expired-" + RandomId(kIdLength));
-    if (Rename(storage.output_dir() / folder, aside).ok()) RemoveTree(aside);
-  }
-  return absl::OkStatus();
+  for (const fs::path& folder : doomed) storage.Discard(folder);
+  return ForgetRemovedUploads();
+}
+
+// Whether they expired or an operator removed them.
+absl::Status Jobs::ForgetRemovedUploads() {
+  const auto exists = [&](const std::string& folder) {
+    return Exists(parts_.storage.output_dir() / folder);
+  };
+  std::vector<std::string> folders;
+  RETURN_IF_ERROR(parts_.store.Read([&](Tables& tables) {
+    folders = tables.UploadFolders();
+    return absl::OkStatus();
+  }));
+  std::erase_if(folders, exists);
+  if (folders.empty()) return absl::OkStatus();
+  return parts_.store.Write([&](Tables& tables) {
+    for (const std::string& folder : folders) {
+      if (!exists(folder)) tables.DeleteUpload(folder);  // It may have been started anew.
+    }
+    return absl::OkStatus();
+  });
 }
 
 }  // namespace splatkiln

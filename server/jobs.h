@@ -21,6 +21,9 @@ class Jobs {
   absl::StatusOr<v1::JobList> Retry(const Caller& caller, const v1::JobIds& ids);
   absl::StatusOr<v1::JobList> Delete(const Caller& caller, const v1::JobIds& ids);
   absl::StatusOr<v1::WorkerList> Workers();
+  // As Storage's, within the owner's share of the disk.
+  absl::StatusOr<v1::Upload> StartUpload(const Caller& caller,
+                                         const v1::StartUploadRequest& request);
   // Where the job's files are, relative to the output directory.
   absl::StatusOr<std::filesystem::path> ResultFolder(const Caller& caller, const std::string& id);
 
@@ -33,6 +36,7 @@ class Jobs {
   absl::StatusOr<v1::JobList> ChangeEach(const Caller& caller, const v1::JobIds& ids,
                                          Change change);
   void Remove(Tables& tables, const JobRecord& record);
+  absl::Status ForgetRemovedUploads();
 
   const ServerParts& parts_;
 };

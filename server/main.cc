@@ -64,6 +64,8 @@ void AddFlags(const Command& command, Settings& settings) {
   command.Add({"--max-upload-gb", "The largest upload", "N"}, &settings.max_upload_gb);
 
   Policy& policy = settings.policy;
+  command.Add({"--max-owner-uploads-gb", "The most that one owner's uploads hold together", "N"},
+              &policy.max_owner_uploads_gb);
   command.Add({"--max-queued-jobs", "For each owner", "N"}, &policy.max_queued_jobs, 1);
   command.Add({"--max-attempts", "A job fails for good after this many failed attempts", "N"},
               &policy.max_attempts, 1);

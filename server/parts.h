@@ -15,6 +15,7 @@ struct Policy {
   absl::Duration retry_backoff = absl::Seconds(5);  // Doubles with each failure.
   int max_attempts = 3;
   int max_queued_jobs = 100'000;  // For each owner.
+  double max_owner_uploads_gb = 500;
   absl::Duration keep_results = absl::InfiniteDuration();
   absl::Duration keep_leftovers = absl::Hours(72);
 };

@@ -60,9 +60,8 @@ std::optional<JobRecord> PickFairly(Tables& tables, const std::vector<Tally>& ta
 }
 
 std::optional<JobRecord> PickFor(Tables& tables, const std::vector<Tally>& tallies,
-                                 const v1::Worker& worker, const std::vector<JobRecord>& held) {
+                                 const std::string& offers, const std::vector<JobRecord>& held) {
   if (std::any_of(held.begin(), held.end(), std::mem_fn(&JobRecord::runs_alone))) return {};
-  const std::string offers = OffersOf(worker);
   std::optional<JobRecord> next = PickFairly(tables, tallies, offers, Availability::kReady);
   // Taking nothing lets the worker run dry, and so be free for the job that runs alone.
   if (!held.empty()) return next && next->runs_alone() ? std::nullopt : next;
@@ -129,6 +128,7 @@ absl::StatusOr<Scheduler::Answer> Scheduler::Synchronize(const v1::SynchronizeRe
   v1::SynchronizeResponse& response = answer.response;
   *response.mutable_roots() = parts_.storage.roots();
   *response.mutable_lease_time() = ToProto(parts_.policy.lease_time);
+  const std::string offers = OffersOf(request);
   std::vector<JobRecord> sealed;
   RETURN_IF_ERROR(parts_.store.Write([&](Tables& tables) {
     const absl::Time now = parts_.now();
@@ -140,7 +140,7 @@ absl::StatusOr<Scheduler::Answer> Scheduler::Synchronize(const v1::SynchronizeRe
     answer.quarantined = tables.FaultedJobs(worker.name(), now) >= kFaultedJobsToQuarantine;
     if (request.wants_job() && !answer.quarantined && (held.empty() || !others_idle) &&
         !RunsALostLease(request, response)) {
-      if (std::optional<JobRecord> next = PickFor(tables, tallies, worker, held)) {
+      if (std::optional<JobRecord> next = PickFor(tables, tallies, offers, held)) {
         JobEditor(parts_, tables, *next).Lease(worker);
         Assign(*next, response);
         held.push_back(*next);
@@ -152,7 +152,7 @@ absl::StatusOr<Scheduler::Answer> Scheduler::Synchronize(const v1::SynchronizeRe
     if (worker.draining() && held.empty()) {
       tables.DeleteWorker(worker.id());
     } else {
-      tables.SaveWorker(worker, now + parts_.policy.lease_time);
+      tables.SaveWorker(worker, offers, now + parts_.policy.lease_time);
     }
     return absl::OkStatus();
   }));

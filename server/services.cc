@@ -127,7 +127,7 @@ class JobService final : public v1::JobService::Service {
   grpc::Status StartUpload(Context* context, const v1::StartUploadRequest* request,
                            v1::Upload* reply) override {
     return Unary(context, __func__, reply,
-                 [&](auto& who) { return storage_.StartUpload(who.name, *request); });
+                 [&](auto& who) { return jobs_.StartUpload(who, *request); });
   }
 
   grpc::Status WriteUpload(Context* context, grpc::ServerReader<v1::UploadChunk>* reader,
@@ -190,7 +190,7 @@ class WorkerService final : public v1::WorkerService::Service {
       if (request->reports().empty() && request->wants_job()) {
         return WaitForJob(*context, *request, reply);
       }
-      const bool others_idle = parts_.waiting.idle_workers.HasWaiter(OffersOf(request->worker()));
+      const bool others_idle = parts_.waiting.idle_workers.HasWaiter(OffersOf(*request));
       ASSIGN_OR_RETURN(auto answer, parts_.scheduler.Synchronize(*request, others_idle));
       *reply = std::move(answer.response);
       return absl::OkStatus();
@@ -203,7 +203,7 @@ class WorkerService final : public v1::WorkerService::Service {
     const absl::Time until =
         absl::Now() + std::min(kMaxIdleWait, parts_.server.policy.lease_time / 3);
     Wakeups& idle_workers = parts_.waiting.idle_workers;
-    std::optional<Wakeups::Waiter> waiter(std::in_place, idle_workers, OffersOf(request.worker()));
+    std::optional<Wakeups::Waiter> waiter(std::in_place, idle_workers, OffersOf(request));
     for (bool look = true; absl::Now() < until || look;) {
       if (context.IsCancelled()) return absl::CancelledError("the worker has gone");
       if (idle_workers.closed()) return ShuttingDown();

@@ -14,6 +14,7 @@
 #include "common/files.h"
 #include "common/sha256.h"
 #include "common/status_macros.h"
+#include "common/sync_files.h"
 #include "proto/messages.h"
 
 namespace splatkiln {
@@ -24,11 +25,6 @@ namespace fs = std::filesystem;
 constexpr const char* kManifest = "manifest";
 constexpr const char* kPartialFiles = "partial";
 constexpr size_t kMaxPathBytes = 1024;
-
-// The owner is part of the name, so nobody can read or probe for another's upload.
-fs::path UploadFolder(const std::string& owner, const std::string& id) {
-  return UploadsFolder() / Sha256::Of(absl::StrCat(owner, "/", id)).substr(0, 32);
-}
 
 absl::Status BadPath(const std::string& path) {
   return absl::InvalidArgumentError(absl::StrCat("'", path.substr(0, kMaxPathBytes),
@@ -107,7 +103,7 @@ absl::Status StoreChunk(const fs::path& partial, const v1::StartUploadRequest& m
 }
 
 absl::Status VerifyAndComplete(const fs::path& folder, const v1::StartUploadRequest& manifest) {
-  std::set<fs::path> folders;
+  std::set<fs::path> written;
   for (const v1::File& file : manifest.files()) {
     const fs::path path = folder / kPartialFiles / file.path();
     if (file.size() == 0) RETURN_IF_ERROR(WriteAt(path, 0, ""));
@@ -117,10 +113,9 @@ absl::Status VerifyAndComplete(const fs::path& folder, const v1::StartUploadRequ
       return absl::DataLossError(file.path() +
                                  ": what arrived does not match its checksum. Upload it again.");
     }
-    RETURN_IF_ERROR(SyncFile(path));
-    folders.insert(path.parent_path());
+    written.insert({path, path.parent_path()});
   }
-  for (const fs::path& parent : folders) RETURN_IF_ERROR(SyncFolder(parent));
+  RETURN_IF_ERROR(SyncFiles({written.begin(), written.end()}));
   RETURN_IF_ERROR(Rename(folder / kPartialFiles, folder / kUploadedFiles));
   return SyncFolder(folder);
 }
@@ -128,6 +123,11 @@ absl::Status VerifyAndComplete(const fs::path& folder, const v1::StartUploadRequ
 }  // namespace
 
 fs::path UploadsFolder() { return InternalFolder() / "uploads"; }
+
+// The owner is part of the name, so nobody can read or probe for another's upload.
+fs::path UploadFolder(const std::string& owner, const std::string& id) {
+  return UploadsFolder() / Sha256::Of(absl::StrCat(owner, "/", id)).substr(0, 32);
+}
 
 absl::StatusOr<Storage> Storage::Open(const std::string& output_dir, const std::string& data_root,
                                       int64_t max_upload_bytes) {
@@ -290,6 +290,12 @@ std::vector<fs::path> Storage::UnusedSince(const fs::path& parent, absl::Time ti
     }
   }
   return folders;
+}
+
+void Storage::Discard(const fs::path& folder) const {
+  // Gone in one step, so that no crash leaves half an upload that looks whole.
+  const fs::path aside = output_dir_ / CacheFolder() / ("expired-" + RandomId(12));
+  if (Rename(output_dir_ / folder, aside).ok()) RemoveTree(aside);
 }
 
 }  // namespace splatkiln

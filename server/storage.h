@@ -42,6 +42,8 @@ class Storage {
   // directory.
   std::vector<std::filesystem::path> UnusedSince(const std::filesystem::path& parent,
                                                  absl::Time time) const;
+  // Removes one such folder.
+  void Discard(const std::filesystem::path& folder) const;
 
  private:
   absl::StatusOr<v1::Location> ResolvePath(const std::string& path) const;
@@ -54,5 +56,6 @@ class Storage {
 // Holds a folder for each upload. A complete one has its files in the subfolder that follows.
 std::filesystem::path UploadsFolder();
 constexpr const char* kUploadedFiles = "files";
+std::filesystem::path UploadFolder(const std::string& owner, const std::string& id);
 
 }  // namespace splatkiln

@@ -45,6 +45,11 @@ constexpr std::array kSchema = {
     "CREATE TABLE faults (worker_name TEXT NOT NULL, job TEXT NOT NULL, expiry BIGINT NOT NULL)",
 };
 
+constexpr std::array kAddedInVersion2 = {
+    "CREATE TABLE uploads (folder TEXT PRIMARY KEY, owner TEXT NOT NULL, bytes BIGINT NOT NULL)",
+    "CREATE INDEX uploads_by_owner ON uploads (owner, bytes)",
+};
+
 static_assert(v1::Job::QUEUED == 1 && v1::Job::RUNNING == 2, "the SQL spells these out");
 constexpr const char* kUnfinishedReader =
     "SELECT reader.number FROM uses JOIN jobs reader ON reader.number = uses.job "
@@ -96,23 +101,32 @@ absl::Status CreateOrCheckSchema(Sql& sql) {
   }
   if (version == 0) {
     for (const char* statement : kSchema) sql(statement);
-    sql("INSERT INTO meta VALUES ($1, 0)", {kStoreVersion});
+    sql("INSERT INTO meta VALUES (1, 0)");
+  }
+  if (version < 2) {
+    for (const char* statement : kAddedInVersion2) sql(statement);
+    sql("UPDATE meta SET version = 2");
   }
   return absl::OkStatus();
 }
 
 }  // namespace
 
-std::string NeedsOf(const v1::JobSpec& spec) {
-  return absl::StrCat(NameOf(spec.kind()), " ", BackendOf(spec.options()));
+std::string NeedsOf(const JobRecord& record) {
+  const v1::JobSpec& spec = record.job().spec();
+  std::string needs = absl::StrCat(NameOf(spec.kind()), " ", BackendOf(spec.options()));
+  for (const std::string& program : record.programs()) absl::StrAppend(&needs, " ", program);
+  return needs;
 }
 
-std::string OffersOf(const v1::Worker& worker) {
+std::string OffersOf(const v1::SynchronizeRequest& request) {
+  const v1::Worker& worker = request.worker();
   if (worker.draining()) return "";
   std::string offers = absl::StrCat(" auto ", worker.backend(), " ");
   for (const int kind : worker.kinds()) {
     absl::StrAppend(&offers, NameOf(static_cast<v1::JobSpec::Kind>(kind)), " ");
   }
+  for (const std::string& program : request.programs()) absl::StrAppend(&offers, program, " ");
   return offers;
 }
 
@@ -121,6 +135,10 @@ bool Satisfies(const std::string& offers, const std::string& needs) {
   return std::all_of(words.begin(), words.end(), [&](const std::string& word) {
     return absl::StrContains(offers, " " + word + " ");
   });
+}
+
+bool AnySatisfies(const std::vector<std::string>& offers, const std::string& needs) {
+  return std::ranges::any_of(offers, [&](const std::string& one) { return Satisfies(one, needs); });
 }
 
 std::vector<JobRecord> Tables::Select(const std::string& clauses, const Parameters& parameters) {
@@ -206,22 +224,26 @@ void Tables::Save(JobRecord& record) {
   job.set_sequence(LastSequence());
   const bool is_new = record.number() == 0;
   if (is_new) record.set_number(job.sequence());
-  const int64_t old_state =
-      is_new ? 0 : sql_.Number("SELECT state FROM jobs WHERE number = $1", {record.number()});
+  const std::string needs = NeedsOf(record);
+  const Rows old =
+      is_new ? Rows() : sql_("SELECT needs, state FROM jobs WHERE number = $1", {record.number()});
+  if (old.empty() || old[0][0].bytes != needs || old[0][1].number != job.state()) {
+    if (!old.empty()) Count(job.owner(), old[0][0].bytes, old[0][1].number, -1);
+    Count(job.owner(), needs, job.state(), 1);
+  }
 
   const Availability availability = AvailabilityOf(record);
   const std::string bytes = record.SerializeAsString();
-  const std::string needs = NeedsOf(job.spec());
   Parameters columns = {
       record.number(),    job.state(),     static_cast<int64_t>(availability),
       record.worker_id(), DueTime(record), absl::ToUnixMicros(FromProto(job.end_time())),
-      job.sequence(),     Blob{bytes}};
+      job.sequence(),     Blob{bytes},     needs};
   if (is_new) {
     columns.insert(columns.end(),
-                   {job.id(), job.owner(), record.request_id(), needs, job.spec().priority()});
+                   {job.id(), job.owner(), record.request_id(), job.spec().priority()});
     sql_(
-        "INSERT INTO jobs (number, state, availability, worker, due, ended, sequence, record, id, "
-        "owner, request_id, needs, priority) "
+        "INSERT INTO jobs (number, state, availability, worker, due, ended, sequence, record, "
+        "needs, id, owner, request_id, priority) "
         "VALUES ($1, $2, $3, $4, $5, $6, $7, $8, $9, $10, $11, $12, $13)",
         columns);
     for (const auto& [key, value] : job.spec().labels()) {
@@ -235,12 +257,8 @@ void Tables::Save(JobRecord& record) {
   } else {
     sql_(
         "UPDATE jobs SET state = $2, availability = $3, worker = $4, due = $5, ended = $6, "
-        "sequence = $7, record = $8 WHERE number = $1",
+        "sequence = $7, record = $8, needs = $9 WHERE number = $1",
         columns);
-  }
-  if (old_state != job.state()) {
-    if (!is_new) Count(record, old_state, -1);
-    Count(record, job.state(), 1);
   }
   changes_.push_back({job.id(), availability, job.sequence()});
 }
@@ -255,17 +273,18 @@ void Tables::Delete(const JobRecord& record) {
   for (const auto& [role, input] : record.inputs()) {
     sql_("DELETE FROM uses WHERE folder = $1 AND job = $2", {input.folder(), record.number()});
   }
-  Count(record, record.job().state(), -1);
+  Count(record.job().owner(), NeedsOf(record), record.job().state(), -1);
 }
 
 bool Tables::InUse(const std::string& folder) { return !sql_(kUnfinishedReader, {folder}).empty(); }
 
-void Tables::Count(const JobRecord& record, int64_t state, int64_t change) {
+void Tables::Count(const std::string& owner, const std::string& needs, int64_t state,
+                   int64_t change) {
   if (state > v1::Job::RUNNING) return;
   sql_(
       "INSERT INTO tallies VALUES ($1, $2, $3, $4) "
       "ON CONFLICT (state, owner, needs) DO UPDATE SET jobs = tallies.jobs + $4",
-      {state, record.job().owner(), NeedsOf(record.job().spec()), change});
+      {state, owner, needs, change});
 }
 
 std::vector<Tally> Tables::ActiveTallies() {
@@ -305,12 +324,11 @@ std::vector<v1::Event> Tables::Events(const JobRecord& record, v1::ListEventsReq
            {record.number(), series, offset, limit}));
 }
 
-void Tables::SaveWorker(const v1::Worker& worker, absl::Time expiry) {
+void Tables::SaveWorker(const v1::Worker& worker, const std::string& offers, absl::Time expiry) {
   sql_(
       "INSERT INTO workers VALUES ($1, $2, $3, $4) "
       "ON CONFLICT (id) DO UPDATE SET offers = $2, expiry = $3, worker = $4",
-      {worker.id(), OffersOf(worker), absl::ToUnixMicros(expiry),
-       Blob{worker.SerializeAsString()}});
+      {worker.id(), offers, absl::ToUnixMicros(expiry), Blob{worker.SerializeAsString()}});
 }
 
 void Tables::DeleteWorker(const std::string& id) {
@@ -346,6 +364,19 @@ int64_t Tables::FaultedJobs(const std::string& worker_name, absl::Time now) {
   return sql_.Number(
       "SELECT COUNT(DISTINCT job) FROM faults WHERE worker_name = $1 AND expiry > $2",
       {worker_name, absl::ToUnixMicros(now)});
+}
+
+int64_t Tables::AddUpload(const std::string& owner, const std::string& folder, int64_t bytes) {
+  sql_("INSERT INTO uploads VALUES ($1, $2, $3) ON CONFLICT DO NOTHING", {folder, owner, bytes});
+  return sql_.Number("SELECT CAST(SUM(bytes) AS BIGINT) FROM uploads WHERE owner = $1", {owner});
+}
+
+void Tables::DeleteUpload(const std::string& folder) {
+  sql_("DELETE FROM uploads WHERE folder = $1", {folder});
+}
+
+std::vector<std::string> Tables::UploadFolders() {
+  return Texts(sql_("SELECT folder FROM uploads"));
 }
 
 absl::StatusOr<std::unique_ptr<Store>> Store::Open(const std::string& location, Listener listener) {

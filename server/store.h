@@ -15,7 +15,7 @@ namespace splatkiln {
 
 using store::JobRecord;
 
-constexpr int kStoreVersion = 1;
+constexpr int kStoreVersion = 2;
 
 // Whether a worker may take a job now. These numbers are stored.
 enum class Availability { kNone = 0, kReady = 1, kPrefetched = 2 };
@@ -36,9 +36,10 @@ struct Tally {
 };
 
 // What a job needs and what a worker offers, as text that the store can group by.
-std::string NeedsOf(const v1::JobSpec& spec);
-std::string OffersOf(const v1::Worker& worker);
+std::string NeedsOf(const JobRecord& record);
+std::string OffersOf(const v1::SynchronizeRequest& request);
 bool Satisfies(const std::string& offers, const std::string& needs);
+bool AnySatisfies(const std::vector<std::string>& offers, const std::string& needs);
 
 // The store as one read or one transaction sees it.
 class Tables {
@@ -75,13 +76,18 @@ class Tables {
   std::vector<v1::Event> Events(const JobRecord& record, v1::ListEventsRequest::Series series,
                                 int64_t offset, int limit);
 
-  void SaveWorker(const v1::Worker& worker, absl::Time expiry);
+  void SaveWorker(const v1::Worker& worker, const std::string& offers, absl::Time expiry);
   void DeleteWorker(const std::string& id);
   std::vector<v1::Worker> Workers();
   std::vector<std::string> ExpiredWorkers(absl::Time now);
   std::vector<std::string> DistinctOffers();
   void AddFault(const std::string& worker_name, const std::string& job_id, absl::Time expiry);
   int64_t FaultedJobs(const std::string& worker_name, absl::Time now);
+
+  // Counts the upload in `folder` against its owner, once, and returns the owner's total.
+  int64_t AddUpload(const std::string& owner, const std::string& folder, int64_t bytes);
+  void DeleteUpload(const std::string& folder);
+  std::vector<std::string> UploadFolders();
 
   // Effects outside the store wait for the commit, and are dropped if there is none.
   void AfterCommit(std::function<void()> effect) { effects_.push_back(std::move(effect)); }
@@ -90,7 +96,7 @@ class Tables {
   friend class Store;
 
   std::vector<JobRecord> Select(const std::string& clauses, const Parameters& parameters);
-  void Count(const JobRecord& record, int64_t state, int64_t change);
+  void Count(const std::string& owner, const std::string& needs, int64_t state, int64_t change);
 
   Sql& sql_;
   std::vector<JobChange> changes_;

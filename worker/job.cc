@@ -9,6 +9,7 @@
 #include "common/status_macros.h"
 #include "common/text.h"
 #include "proto/messages.h"
+#include "worker/programs.h"
 
 namespace splatkiln {
 namespace {
@@ -162,6 +163,7 @@ void Job::Run(const JobFunction& function) {
     const std::lock_guard lock(mutex_);
     outcome_.set_kind(kind);
     outcome_.set_device_fault(fault);
+    outcome_.set_missing_program(MissingProgram(status));
     *outcome_.mutable_error() = ToProto(status);
     *report_.mutable_outcome() = outcome_;
   }

@@ -14,6 +14,7 @@
 #include "common/sha256.h"
 #include "proto/messages.h"
 #include "splatkiln/v1/worker.grpc.pb.h"
+#include "worker/programs.h"
 
 namespace splatkiln {
 namespace {
@@ -134,6 +135,7 @@ v1::SynchronizeRequest Worker::MakeRequest() {
   worker.set_device(device.name);
   worker.set_draining(draining_);
   for (const auto& [kind, function] : kinds_) worker.add_kinds(kind);
+  for (const std::string& program : InstalledPrograms()) request.add_programs(program);
 
   std::erase_if(attempts_, [](const Attempt& attempt) {
     return attempt.forgotten && attempt.job->MakeReport().has_outcome();

@@ -93,6 +93,28 @@ TEST_F(JobsTest, AFullQueueRefusesOnlyItsOwner) {
   Submit();
 }
 
+TEST_F(JobsTest, AnOwnersUploadsAreBoundedUntilTheyExpire) {
+  const auto start = [&](const Caller& caller, const std::string& name) {
+    v1::StartUploadRequest request;
+    v1::File& file = *request.add_files();
+    file.set_path(name);
+    file.set_size(60);
+    file.set_sha256(Sha256::Of(name));
+    return CodeOf(jobs_.StartUpload(caller, request));
+  };
+  parts_.policy.max_owner_uploads_gb = 100e-9;
+  EXPECT_EQ(start(ann_, "first"), Code::kOk);
+  EXPECT_EQ(start(ann_, "second"), Code::kResourceExhausted);
+  EXPECT_EQ(FolderEntries(output_ / UploadsFolder()).size(), 1);
+  EXPECT_EQ(start(ann_, "first"), Code::kOk);
+  EXPECT_EQ(start(bob_, "second"), Code::kOk);
+  Must(jobs_.Sweep());
+  EXPECT_EQ(start(ann_, "second"), Code::kResourceExhausted);
+  now_ += parts_.policy.keep_leftovers;
+  Must(jobs_.Sweep());
+  EXPECT_EQ(start(ann_, "second"), Code::kOk);
+}
+
 TEST_F(JobsTest, AnotherOwnersJobDoesNotExist) {
   const std::string id = SubmitAndSucceed();
   v1::ListEventsRequest events;
@@ -204,10 +226,14 @@ TEST_F(JobsTest, ANewerStoreIsRefused) {
 }
 
 // Every release must open the stores of those before it. Never change a fixture; add one.
-TEST(StoreFixture, VersionOneOpensAndWorks) {
+using StoreFixture = testing::TestWithParam<int>;
+INSTANTIATE_TEST_SUITE_P(Versions, StoreFixture, testing::Range(1, kStoreVersion + 1));
+
+TEST_P(StoreFixture, OpensAndWorks) {
+  const std::string dump = FIXTURES "/store_v" + std::to_string(GetParam()) + ".sql";
   const TestFolder folder;
   const auto raw = Must(OpenSqlite(folder / "jobs.db"));
-  for (const std::string& statement : Lines(Must(ReadWholeFile(FIXTURES "/store_v1.sql")))) {
+  for (const std::string& statement : Lines(Must(ReadWholeFile(dump)))) {
     Must(raw->Run(statement, {}));
   }
   const auto store = Must(Store::Open(folder / "jobs.db", [](const JobChange& /*change*/) {}));
@@ -229,6 +255,7 @@ TEST(StoreFixture, VersionOneOpensAndWorks) {
   const auto answer = Must(Scheduler(parts).Synchronize(hello, false));
   ASSERT_EQ(answer.response.start_size(), 1);
   EXPECT_EQ(answer.response.start(0).spec().options().iterations(), 77);
+  Must(Jobs(parts).Sweep());
 }
 
 }  // namespace

@@ -32,6 +32,39 @@ TEST_F(SchedulerTest, TheOwnerWithFewerRunningJobsGoesFirst) {
   EXPECT_EQ((Words{Take("w3"), Take("w4")}), bobs);
 }
 
+TEST_F(SchedulerTest, AJobThatNeedsAProgramMovesToAWorkerThatHasIt) {
+  const auto fail_for_want_of = [&](const std::string& program, const std::string& id) {
+    ASSERT_EQ(Take("bare"), id);
+    v1::Report report = ReportOn(id);
+    report.mutable_outcome()->set_kind(v1::Outcome::FAILED);
+    report.mutable_outcome()->set_missing_program(program);
+    *report.mutable_outcome()->mutable_error() = ToProto(absl::FailedPreconditionError("get it"));
+    Tell("bare", {report});
+  };
+  parts_.policy.max_attempts = 1;
+  v1::SynchronizeRequest equipped = Request("equipped");
+  equipped.add_programs("colmap");
+  Sync(equipped);
+  const std::string photos = Submit();
+  const std::string video = Submit();
+  fail_for_want_of("colmap", photos);
+  fail_for_want_of("ffmpeg", video);
+  EXPECT_EQ(Get(video).error().message(), "get it");
+  EXPECT_EQ(Get(video).state(), v1::Job::FAILED);
+
+  Pass(parts_.policy.lease_time * 2);
+  EXPECT_EQ(Take("bare"), "");
+  EXPECT_EQ(Get(photos).wait_reason(),
+            "no worker can reconstruct with the backend auto and colmap");
+  equipped.set_wants_job(true);
+  EXPECT_THAT(Sync(equipped).start(), SizeIs(1));
+  Succeed("equipped", photos);
+  Must(store_->Read([](Tables& tables) {
+    EXPECT_THAT(tables.ActiveTallies(), IsEmpty());
+    return absl::OkStatus();
+  }));
+}
+
 TEST_F(SchedulerTest, ALostAssignmentIsSentAgain) {
   const std::string id = Submit();
   EXPECT_EQ(Take("w"), id);

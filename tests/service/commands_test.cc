@@ -61,6 +61,7 @@ TEST_F(CommandsTest, LabelsPickManyJobs) {
   StartServer();
   const Words ids = Lines(Ok({"submit", scene(), scene(), "-l", "script=quick", "-l", "set=it's"}));
   const std::string other = Lines(Ok({"submit", scene(), "-l", "script=quick"})).at(0);
+  EXPECT_THAT(Lines(Cli({"wait", "-l", "script=quick", "--timeout=1ms", "--json"}).out), SizeIs(3));
   EXPECT_THAT(Lines(Ok({"cancel", "--label", "set=it's"})), SizeIs(2));
   EXPECT_THAT(Lines(Ok({"list", "--state=cancelled", "--json"})), SizeIs(2));
   EXPECT_EQ(Cli({"wait", "--label", "set=it's"}).code, 1);
@@ -88,6 +89,18 @@ TEST_F(CommandsTest, ASceneOutsideTheDataRootIsUploadedOnce) {
   const Finished second = Cli({"submit", outside, "--iterations=5"});
   EXPECT_THAT(second.err, Not(HasSubstr("uploading")));
   EXPECT_EQ(WaitUntilEnded(Lines(second.out).at(0)).state(), v1::Job::SUCCEEDED);
+}
+
+TEST_F(CommandsTest, AThousandFilesTravelBothWays) {
+  StartServer();
+  StartWorker();
+  for (int i = 0; i < 1000; ++i) PutFile(folder_ / "many" / std::to_string(i), std::to_string(i));
+  const v1::Job job =
+      WaitUntilEnded(Lines(Ok({"submit", folder_ / "many", "-l", "script=quick"})).at(0));
+  fs::rename(FolderEntries(output() / ".splatkiln/uploads").at(0) / "files",
+             output() / job.output() / "many");
+  Ok({"fetch", job.id(), "-o", folder_ / "out"});
+  EXPECT_EQ(RunProgram({"diff", "-r", folder_ / "many", folder_ / "out/many"}).code, 0);
 }
 
 TEST_F(CommandsTest, AnUploadCutOffByAServerCrashResumes) {
@@ -140,6 +153,28 @@ TEST_F(CommandsTest, CtrlCCancelsARunOnAServer) {
   run.Signal(SIGINT);
   EXPECT_EQ(run.Wait(), 130);
   EXPECT_EQ(WaitUntilEnded(Must(client().List({})).jobs(0).id()).state(), v1::Job::CANCELLED);
+}
+
+TEST_F(CommandsTest, BarePhotosGoToTheWorkerThatHasColmap) {
+  fs::copy(scene() / "images", folder_ / "data/photos");
+  StartServer();
+  const Words without_programs = {"env", "PATH=/nonexistent"};
+  const Process& bare = StartWorker({}, without_programs);
+  const std::string id = Lines(Ok({"submit", "photos"})).at(0);
+  EXPECT_THAT(WaitUntilEnded(id).error().message(), HasSubstr("apt install colmap"));
+
+  // The equipped worker is busy at first, so that the job meets a bare one again.
+  bare.Signal(SIGTERM);
+  bare.Wait();
+  StartWorker({"--name=equipped", "--max-jobs=1"});
+  WaitUntilComputing(Submit(Spec("gate")));
+  StartWorker({"--name=bare"}, without_programs);
+  Ok({"retry", id});
+  WaitUntil("it is queued again",
+            [&] { return absl::StrContains(LogOf(id), "bare lacks colmap"); });
+  OpenGate();
+  WaitUntil("it moves", [&] { return Get(id).worker() == "equipped"; });
+  EXPECT_EQ(Get(id).attempt(), 3);
 }
 
 TEST_F(CommandsTest, NoServerIsAClearError) {
