@@ -45,7 +45,7 @@ The words act in order:
   depths         on a generated scene of 12 views, train without and with depth maps
   floaters       on a generated scene, count the pixels that fast draws too near
   paper-floaters the same with the paper's recipe
-  pictures=DIR   keep the views of those two, in colour and depth
+  pictures=DIR   keep the views of those two, in colour and in depth, red where too near
 )";
 
 const ExampleOptions kExample = {.width = 256, .height = 192, .photos = 48};
@@ -245,13 +245,15 @@ class Bench {
       const std::vector<float> truth = TraceExampleView(kExample, camera).depth;
       ASSIGN_OR_RETURN(const Frame frame,
                        trainer->renderer().Render(camera, {.depth_and_alpha = true}));
+      Photo depth = DepthPicture(frame, kOrbitRadius);
       for (size_t p = 0; p < truth.size(); ++p) {
-        if (frame.alpha[p] > 0.5F && frame.depth[p] < 0.9F * truth[p])
-          too_near += 100.0 / kViews / double(truth.size());
+        if (frame.alpha[p] <= 0.5F || frame.depth[p] >= 0.9F * truth[p]) continue;
+        too_near += 100.0 / kViews / double(truth.size());
+        depth.rgb[3 * p] = 255;
       }
       RETURN_IF_ERROR(Keep(absl::StrFormat("%s-color-%02d.png", label, i), ColorPicture(frame)));
       RETURN_IF_ERROR(
-          Keep(absl::StrFormat("%s-depth-%02d.png", label, i), DepthPicture(frame, kOrbitRadius)));
+          Keep(absl::StrFormat("%s-depth-%02d.png", label, i), depth));
     }
     absl::PrintF("    off the path, %.2f%% of pixels are over 10%% too near\n", too_near);
     return absl::OkStatus();
