@@ -24,6 +24,7 @@ namespace fs = std::filesystem;
 
 struct Flags {
   bool cuda = false;
+  bool objects_only = false;
   int width = 192;
   int resolution = 1;
   int passes = 0;
@@ -40,8 +41,12 @@ struct Variant {
 
 // Every lens is as sharp as the plain one in its middle, sees at least as much, and has points
 // wherever it sees.
-std::vector<Variant> Variants(int width) {
-  const ExampleOptions plain = {.width = width, .height = width * 3 / 4, .photos = 48};
+std::vector<Variant> Variants(const Flags& flags) {
+  const ExampleOptions plain = {
+      .width = flags.width,
+      .height = flags.width * 3 / 4,
+      .photos = 48,
+      .surroundings = flags.objects_only ? Surroundings::kNone : Surroundings::kGroundAndDome};
   const double f = ExampleCamera(plain, 0).fx;
   const auto moved = [&](double scale, double shift) {
     ExampleOptions options = plain;
@@ -112,14 +117,20 @@ absl::Status Run(const Flags& flags) {
   ASSIGN_OR_RETURN(const std::unique_ptr<Backend> backend,
                    flags.cuda ? OpenCudaBackend() : OpenCpuBackend());
   if (!flags.scene.empty()) {
-    ASSIGN_OR_RETURN(const Scene twin, LoadScene(flags.twin, {.eval = true}));
-    RETURN_IF_ERROR(TrainAndScore(flags, *backend, "twin", flags.twin, twin.test));
-    return TrainAndScore(flags, *backend, "as it is", flags.scene, twin.test);
+    // Each side's held-out photos favour the model whose photos were resampled alike.
+    for (const std::string& judge : {flags.twin, flags.scene}) {
+      ASSIGN_OR_RETURN(const Scene held_out,
+                       LoadScene(judge, {.eval = true, .resolution = flags.resolution}));
+      absl::PrintF("On the held-out photos of %s:\n", judge);
+      RETURN_IF_ERROR(TrainAndScore(flags, *backend, "twin", flags.twin, held_out.test));
+      RETURN_IF_ERROR(TrainAndScore(flags, *backend, "as it is", flags.scene, held_out.test));
+    }
+    return absl::OkStatus();
   }
   ASSIGN_OR_RETURN(const fs::path folder,
                    MakeUniqueFolder(fs::temp_directory_path() / "input_quality"));
   const absl::Cleanup remove_folder = [&] { RemoveTree(folder); };
-  const std::vector<Variant> variants = Variants(flags.width);
+  const std::vector<Variant> variants = Variants(flags);
   for (const Variant& variant : variants) {
     if (!variant.name.starts_with(flags.only)) continue;
     RETURN_IF_ERROR(WriteExampleScene(variant.options, variant.format, folder / variant.name));
@@ -144,6 +155,7 @@ int main(int argc, char** argv) {
   splatkiln::Flags flags;
   const splatkiln::Command program("input_quality_bench", "Scores one scene stored in many ways.");
   program.Add({"--cuda", "Train on the GPU"}, &flags.cuda);
+  program.Add({"--objects-only", "Generate no ground and no sky"}, &flags.objects_only);
   program.Add({"--width", "Of the generated photos"}, &flags.width, 16);
   program.Add({"--resolution", "As the job option"}, &flags.resolution, 1);
   program.Add({"--passes", "Steps for each view; 0 leaves the fast preset the choice"},
