@@ -12,7 +12,10 @@ void AddCompletionCommand(const Command& program) {
   static std::string shell;
   command.Add({.names = "SHELL", .required = true, .choices = {"bash", "zsh"}}, &shell);
   command.OnRun([&program] {
-    if (shell == "zsh") std::puts("autoload -U +X bashcompinit && bashcompinit");
+    if (shell == "zsh") {
+      std::puts("(( $+functions[compdef] )) || { autoload -U compinit && compinit -i; }");
+      std::puts("autoload -U +X bashcompinit && bashcompinit");
+    }
     std::fputs(program.BashCompletion().c_str(), stdout);
     return absl::OkStatus();
   });

@@ -11,6 +11,8 @@ splatkiln run scene -o result --resolution 4 --iterations 20
 expect_model result/model.ply
 protoc -I prefix/include -o /dev/null splatkiln/v1/jobs.proto
 bash -ec 'source prefix/share/bash-completion/completions/splatkiln; complete -p splatkiln'
+# shellcheck disable=SC2016 # zsh expands it.
+HOME=$scratch zsh -fc 'source <(splatkiln completion zsh); [[ $_comps[splatkiln] ]]'
 
 # systemd looks for programs only in the system's folders, and exits 0 after most complaints.
 cd prefix/lib/systemd/system
