@@ -79,7 +79,8 @@ struct RefineRule {
   // Applied to every Gaussian, last. A ceiling below 1 also clears the opacity's moments.
   float opacity_ceiling = 1;
   float opacity_fade = 0;
-  float scale_fade = 0;
+  // In extents; for a Gaussian farther out than one, a share of its distance from the middle.
+  float size_ceiling = kNoLimit;
 };
 
 struct Verdict {
@@ -180,7 +181,9 @@ GS_HOST_DEVICE void Refine(const RefineRule& rule, uint32_t index, Role role,
   if (rule.opacity_fade > 0) {
     gaussian.opacity_logit = Logit(Max(Sigmoid(gaussian.opacity_logit) - rule.opacity_fade, 1e-3F));
   }
-  gaussian.log_scale += Vec3f{1, 1, 1} * std::log(1 - rule.scale_fade);
+  const float largest = std::log(rule.size_ceiling * Max(1.F, Length(gaussian.position)));
+  GS_UNROLL
+  for (int i = 0; i < 3; ++i) gaussian.log_scale[i] = Min(gaussian.log_scale[i], largest);
   if (rule.opacity_ceiling < 1) {
     gaussian.opacity_logit = Min(gaussian.opacity_logit, Logit(rule.opacity_ceiling));
     moments.first.opacity_logit = moments.second.opacity_logit = 0;

@@ -79,7 +79,7 @@ absl::Span<const Knob> AllKnobs() {
       KNOB(max_growth, 0, 1, kOthers),
       KNOB(min_weight, 0, 100, kOthers),
       KNOB(opacity_fade, 0, 1, kOthers),
-      KNOB(scale_fade, 0, 0.5, kOthers),
+      KNOB(max_size, 0, 10, kOthers),
       KNOB(max_anisotropy, 0, 1e6, kOthers),
   };
 #undef KNOB

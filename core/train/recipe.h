@@ -75,7 +75,7 @@ struct Recipe {
   double max_growth = 1;    // The share by which one refinement may raise the count.
   double min_weight = 0;    // Gaussians that account for fewer pixels in every view are pruned.
   double opacity_fade = 0;  // Taken off every opacity at each refinement; what is needed recovers.
-  double scale_fade = 0;    // Likewise, as a share of every scale.
+  double max_size = 0;      // RefineRule::size_ceiling. 0: none.
   double max_anisotropy = 0;  // Longer Gaussians, against their width, are pruned. 0: none are.
 };
 

@@ -138,7 +138,7 @@ RefineRule Schedule::RefinementAfter(int step, int64_t gaussians) const {
     if (recipe_.densification_interval % order_.size() == 0)
       rule.min_weight = float(recipe_.min_weight);
     rule.opacity_fade = float(recipe_.opacity_fade);
-    rule.scale_fade = float(recipe_.scale_fade);
+    if (recipe_.max_size > 0) rule.size_ceiling = float(recipe_.max_size);
     if (recipe_.max_anisotropy > 0) rule.max_anisotropy = float(recipe_.max_anisotropy);
     return rule;
   }

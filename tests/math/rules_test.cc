@@ -173,13 +173,18 @@ TEST(Density, PrunesNeedlesButNotDiscs) {
   EXPECT_FALSE(keeps({-3, -9, 0}));
 }
 
-TEST(Density, FadesOpacityAndSize) {
-  Gaussian<float> gaussian = GaussianOfSize(1);
-  const Gaussian<float> before = gaussian;
-  Moments moments{};
-  Refine({.opacity_fade = 0.1, .scale_fade = 0.25}, 0, Role::kKept, gaussian, moments);
-  EXPECT_FLOAT_EQ(Sigmoid(gaussian.opacity_logit), Sigmoid(before.opacity_logit) - 0.1F);
-  EXPECT_NEAR(std::exp(gaussian.log_scale.y - before.log_scale.y), 0.75, 1e-5);
+TEST(Density, FadesOpacityAndLimitsSizeByDistance) {
+  const auto refined = [](float distance) {
+    Gaussian<float> gaussian = {.position = {0, distance, 0}, .log_scale = {-9, 2, 0}};
+    Moments moments{};
+    Refine({.opacity_fade = 0.1, .size_ceiling = 0.25}, 0, Role::kKept, gaussian, moments);
+    return gaussian;
+  };
+  EXPECT_FLOAT_EQ(Sigmoid(refined(0).opacity_logit), 0.4F);
+  EXPECT_EQ(refined(0).log_scale.x, -9);
+  EXPECT_FLOAT_EQ(std::exp(refined(0.5).log_scale.z), 0.25F);
+  EXPECT_FLOAT_EQ(std::exp(refined(8).log_scale.y), 2);
+  EXPECT_EQ(refined(8).log_scale.z, 0);
 }
 
 TEST(Density, SmallGaussiansCloneAndLargeOnesSplitAboveTheThreshold) {
