@@ -67,12 +67,12 @@ ColorMap FitAffine(absl::Span<const Block> blocks) {
   return map;
 }
 
-// Seeks the map on which the most blocks agree closely, as sheen and shadows fit none.
-void Reweigh(const ColorMap& map, absl::Span<Block> blocks) {
-  constexpr float kNoise = 0.005F, kAgreeingShare = 0.2F;
+// Favours that share of the blocks which `map` fits best.
+void Reweigh(const ColorMap& map, double share, absl::Span<Block> blocks) {
+  constexpr float kNoise = 0.005F;
   std::vector<float> errors;
   for (const Block& block : blocks) errors.push_back(Length(map(block.render) - block.photo));
-  const float typical = std::max(Quantile(errors, kAgreeingShare), kNoise);
+  const float typical = std::max(Quantile(errors, share), kNoise);
   for (size_t i = 0; i < blocks.size(); ++i)
     blocks[i].weight = Square(RobustWeight(errors[i], typical));
 }
@@ -161,6 +161,9 @@ std::vector<Vec3f> SharedStops(absl::Span<const ExposureFit> fits, const Neighbo
 ExposureFit FitExposure(const Photo& photo, const Frame& render, bool with_grid) {
   constexpr size_t kFewestBlocks = 12;
   constexpr int kReweighings = 8;
+  // The map is the one on which a few blocks agree closely, as sheen and shadows fit none. The grid
+  // is for what that leaves, and so heeds nearly all.
+  constexpr double kAgreeing = 0.2, kHeededByGrid = 0.8;
   constexpr float kLeastVolume = 0.01F;
   std::vector<Block> blocks;
   for (int top = 0; top + kBlockSide <= photo.height; top += kBlockSide) {
@@ -172,7 +175,7 @@ ExposureFit FitExposure(const Photo& photo, const Frame& render, bool with_grid)
   if (blocks.size() < kFewestBlocks) return fit;
   ColorMap map = FitAffine(blocks);
   for (int pass = 0; pass < kReweighings; ++pass) {
-    Reweigh(map, absl::MakeSpan(blocks));
+    Reweigh(map, kAgreeing, absl::MakeSpan(blocks));
     map = FitAffine(blocks);
   }
   // The photo is black, or shows something else than the render.
@@ -183,7 +186,9 @@ ExposureFit FitExposure(const Photo& photo, const Frame& render, bool with_grid)
   for (const Block& block : blocks) mean += block.render * (1 / float(blocks.size()));
   for (int c = 0; c < 3; ++c)
     fit.stops[c] = kGamma * std::log2(std::max(map(mean)[c], kDark) / std::max(mean[c], kDark));
-  if (with_grid) fit.grid = FitGrid(map.Inverse(), blocks);
+  if (!with_grid) return fit;
+  Reweigh(map, kHeededByGrid, absl::MakeSpan(blocks));
+  fit.grid = FitGrid(map.Inverse(), blocks);
   return fit;
 }
 

@@ -1,5 +1,7 @@
 #include "core/results/report.h"
 
+#include <unistd.h>
+
 #include "absl/strings/str_cat.h"
 #include "core/results/advice.h"
 #include "tests/results/drawing_test.h"
@@ -54,11 +56,17 @@ TEST_F(Reporting, ChromiumShowsItAllAndKeepsNamesAsText) {
              .warnings = {kMarkup, std::string(300, 'w')}};
   Gather(200);
   Must(WriteReport(report_, Path("report.html")));
-  const std::string seen =
-      OutputOf({"chromium", "--headless", "--no-sandbox", "--disable-gpu", "--log-level=3",
-                "--disable-background-networking", "--allow-file-access-from-files",
-                "--user-data-dir=" + Path("profile").string(), "--dump-dom",
-                "file://" + Put("inspector.html", kInspector).string()});
+  std::vector<std::string> browser = {"chromium",
+                                      "--headless",
+                                      "--disable-gpu",
+                                      "--log-level=3",
+                                      "--disable-background-networking",
+                                      "--allow-file-access-from-files",
+                                      "--user-data-dir=" + Path("profile").string(),
+                                      "--dump-dom",
+                                      "file://" + Put("inspector.html", kInspector).string()};
+  if (geteuid() == 0) browser.emplace_back("--no-sandbox");  // Root cannot have one.
+  const std::string seen = OutputOf(browser);
   // The name is in the heading, device, advice, warning, comparison, score table and option.
   EXPECT_THAT(seen, HasSubstr(absl::StrCat("pictures=10 curves=3 outside=0 injected=0 name=",
                                            std::string(kMarkup).size() - 1, "x7 overflow=false")));
