@@ -252,8 +252,7 @@ class Bench {
         depth.rgb[3 * p] = 255;
       }
       RETURN_IF_ERROR(Keep(absl::StrFormat("%s-color-%02d.png", label, i), ColorPicture(frame)));
-      RETURN_IF_ERROR(
-          Keep(absl::StrFormat("%s-depth-%02d.png", label, i), depth));
+      RETURN_IF_ERROR(Keep(absl::StrFormat("%s-depth-%02d.png", label, i), depth));
     }
     absl::PrintF("    off the path, %.2f%% of pixels are over 10%% too near\n", too_near);
     return absl::OkStatus();
