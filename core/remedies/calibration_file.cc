@@ -78,7 +78,7 @@ absl::Status WriteCalibration(const Calibration& calibration, const std::filesys
 absl::StatusOr<Calibration> ReadCalibration(const std::filesystem::path& path, size_t photos) {
   ASSIGN_OR_RETURN(const MappedFile file, MappedFile::Open(path));
   const std::string name = path.filename().string();
-  const absl::Status damaged = absl::DataLossError(
+  absl::Status damaged = absl::DataLossError(
       absl::StrCat(name, " is damaged, or the scene has changed since. Submit the job again."));
   Calibration calibration;
   try {
