@@ -63,8 +63,8 @@ class Reconstruction {
     };
     const absl::Status remedied =
         RemedyJobScene(job_, *backend, recipe_, resumed_.has_value(), hold_device, scene_);
-    RETURN_IF_ERROR(
-        hold_device());  // Also after an error: only the holder reports a device's fault.
+    // Also after an error: only the holder reports a device's fault.
+    RETURN_IF_ERROR(hold_device());
     RETURN_IF_ERROR(remedied);
 
     ASSIGN_OR_RETURN(const std::unique_ptr<Trainer> trainer,
