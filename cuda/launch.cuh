@@ -14,6 +14,13 @@ namespace splatkiln::gpu {
 inline constexpr int kWarpSize = 32;
 inline constexpr unsigned kAllLanes = 0xffffffff;
 
+// Blocks that one multiprocessor can hold, at the least.
+#if __CUDA_ARCH__ >= 890
+inline constexpr int kResidentBlocks = 24;
+#else
+inline constexpr int kResidentBlocks = 16;
+#endif
+
 // A stream, and what launches need to know of its card.
 struct Queue {
   cudaStream_t stream;
