@@ -66,11 +66,8 @@ std::map<std::string, Flaw> AllFlaws() {
 
 Scene Quartered(Scene scene) {
   for (std::vector<View>* views : {&scene.train, &scene.test}) {
-    for (View& view : *views) {
-      view.camera =
-          view.camera.Resized(CeilDiv(view.photo.width, 4), CeilDiv(view.photo.height, 4));
-      view.photo = ResizePhoto(view.photo, view.camera.width, view.camera.height);
-    }
+    for (View& view : *views)
+      view = ResizeView(view, CeilDiv(view.photo.width, 4), CeilDiv(view.photo.height, 4));
   }
   return scene;
 }

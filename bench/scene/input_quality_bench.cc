@@ -138,11 +138,8 @@ absl::Status Run(const Flags& flags) {
     twin.scale = variant.options.scale;
     twin.origin = variant.options.origin;
     std::vector<View> test = MakeExampleScene(twin).test;
-    for (View& view : test) {
-      view.camera =
-          view.camera.Resized(twin.width / flags.resolution, twin.height / flags.resolution);
-      view.photo = ResizePhoto(view.photo, view.camera.width, view.camera.height);
-    }
+    for (View& view : test)
+      view = ResizeView(view, twin.width / flags.resolution, twin.height / flags.resolution);
     RETURN_IF_ERROR(TrainAndScore(flags, *backend, variant.name, folder / variant.name, test));
   }
   return absl::OkStatus();

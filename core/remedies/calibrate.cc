@@ -61,8 +61,7 @@ Scene Reduce(const Scene& scene, double pixels, size_t photos = SIZE_MAX) {
             std::min(1.0, std::sqrt(pixels / view.photo.width / view.photo.height));
         const int width = int(std::ceil(view.photo.width * scale));
         const int height = int(std::ceil(view.photo.height * scale));
-        small.train[i] = {view.name, view.camera.Resized(width, height),
-                          ResizePhoto(view.photo, width, height)};
+        small.train[i] = ResizeView(view, width, height);
       },
       1);
   return small;

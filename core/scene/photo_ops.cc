@@ -63,6 +63,10 @@ Photo ResizePhoto(Photo photo, int width, int height) {
   });
 }
 
+View ResizeView(const View& view, int width, int height) {
+  return {view.name, view.camera.Resized(width, height), ResizePhoto(view.photo, width, height)};
+}
+
 Photo TurnPhoto(Photo photo, int orientation) {
   if (orientation < 5) return photo;
   return WarpPhoto(photo, photo.height, photo.width, [&](const cv::Mat& from, cv::Mat& to) {

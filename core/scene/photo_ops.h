@@ -10,6 +10,8 @@ namespace splatkiln {
 
 // Each new pixel is the mean of the area that it covers.
 Photo ResizePhoto(Photo photo, int width, int height);
+// The same, with the camera to match.
+View ResizeView(const View& view, int width, int height);
 
 // Applies an EXIF orientation of 5 to 8, each of which swaps width and height.
 Photo TurnPhoto(Photo photo, int orientation);
