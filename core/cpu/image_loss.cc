@@ -124,12 +124,6 @@ CPU_KERNEL float WeightedSsim(const Plane& sum, const Plane& difference, Stretch
   return Sum(terms, stretch.length);
 }
 
-PhotoBytes BytesOf(const Photo& photo) {
-  return {photo.width, photo.height, photo.rgb.data(),
-          photo.alpha.empty() ? nullptr : photo.alpha.data(),
-          photo.weight.empty() ? nullptr : photo.weight.data()};
-}
-
 }  // namespace
 
 void ImageLoss::FindResiduals(const ColorPlanes& render, const Photo& photo, Vec3f background,

@@ -6,6 +6,7 @@
 
 #include "absl/strings/str_format.h"
 #include "common/status_macros.h"
+#include "core/math/quantile.h"
 #include "core/model/parallel.h"
 #include "core/remedies/exposure.h"
 #include "core/remedies/poses.h"

@@ -7,6 +7,7 @@
 
 #include "core/math/activation.h"
 #include "core/math/loss.h"
+#include "core/math/quantile.h"
 
 namespace splatkiln {
 namespace {

@@ -8,19 +8,6 @@
 
 namespace splatkiln {
 
-PhotoBytes BytesOf(const Photo& photo) {
-  return {photo.width, photo.height, photo.rgb.data(),
-          photo.alpha.empty() ? nullptr : photo.alpha.data(),
-          photo.weight.empty() ? nullptr : photo.weight.data()};
-}
-
-float Quantile(std::vector<float> values, double share) {
-  if (values.empty()) return 0;
-  const auto nth = values.begin() + ptrdiff_t(share * double(values.size() - 1));
-  std::nth_element(values.begin(), nth, values.end());
-  return *nth;
-}
-
 Neighbors FindNeighbors(const Scene& scene, size_t count) {
   const std::vector<View>& views = scene.train;
   const double extent = TrainingFrame::Of(scene).unit();

@@ -12,11 +12,6 @@ namespace splatkiln {
 
 inline float Middle(int pixel) { return float(pixel) + 0.5F; }
 
-PhotoBytes BytesOf(const Photo& photo);
-
-// Zero if there are no values.
-float Quantile(std::vector<float> values, double share);
-
 // Cauchy's weight: a residual far beyond the typical one has almost no say.
 inline float RobustWeight(float residual, float typical) {
   return 1 / (1 + Square(residual / (2 * typical)));

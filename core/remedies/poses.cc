@@ -6,6 +6,7 @@
 #include <optional>
 #include <vector>
 
+#include "core/math/quantile.h"
 #include "core/remedies/fitting.h"
 
 namespace splatkiln {

@@ -14,11 +14,4 @@ std::string ListSome(const std::vector<std::string>& names) {
   return list;
 }
 
-double Quantile(std::vector<double> values, double share) {
-  const auto nth =
-      values.begin() + std::lround(share * static_cast<double>(values.size() - 1) - 1e-9);
-  std::nth_element(values.begin(), nth, values.end());
-  return *nth;
-}
-
 }  // namespace splatkiln

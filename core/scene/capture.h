@@ -63,7 +63,4 @@ inline void Append(std::vector<std::string>& list, const std::vector<std::string
 // "a, b, c and 4 more"
 std::string ListSome(const std::vector<std::string>& names);
 
-// The value that `share` of the others lie below. Requires some values.
-double Quantile(std::vector<double> values, double share);
-
 }  // namespace splatkiln

@@ -3,6 +3,8 @@
 #include <algorithm>
 #include <opencv2/imgproc.hpp>
 
+#include "core/math/quantile.h"
+
 namespace splatkiln {
 namespace {
 

@@ -5,6 +5,7 @@
 #include <set>
 
 #include "absl/strings/str_format.h"
+#include "core/math/quantile.h"
 #include "core/scene/pinhole_views.h"
 
 namespace splatkiln {

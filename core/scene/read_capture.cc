@@ -7,6 +7,7 @@
 
 #include "absl/strings/str_format.h"
 #include "common/status_macros.h"
+#include "core/math/quantile.h"
 #include "core/scene/colmap_project.h"
 #include "core/scene/parallel.h"
 #include "core/scene/photo_finder.h"

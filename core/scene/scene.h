@@ -7,6 +7,7 @@
 #include <vector>
 
 #include "core/math/camera.h"
+#include "core/math/photo_sample.h"
 #include "core/math/vec.h"
 
 namespace splatkiln {
@@ -19,6 +20,12 @@ struct Photo {
   std::vector<uint8_t> alpha;   // Below 255 the background shows through. Empty: opaque.
   std::vector<uint8_t> weight;  // The pixel's share in the loss; 0 ignores it. Empty: all 255.
 };
+
+inline PhotoBytes BytesOf(const Photo& photo) {
+  return {photo.width, photo.height, photo.rgb.data(),
+          photo.alpha.empty() ? nullptr : photo.alpha.data(),
+          photo.weight.empty() ? nullptr : photo.weight.data()};
+}
 
 struct View {
   std::string name;

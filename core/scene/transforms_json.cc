@@ -6,6 +6,7 @@
 #include "absl/strings/str_cat.h"
 #include "absl/strings/str_format.h"
 #include "common/status_macros.h"
+#include "core/math/quantile.h"
 #include "core/math/quaternion.h"
 #include "core/scene/colmap_project.h"
 #include "core/scene/field_reader.h"

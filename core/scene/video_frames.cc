@@ -8,6 +8,7 @@
 #include "absl/strings/str_replace.h"
 #include "common/files.h"
 #include "common/status_macros.h"
+#include "core/math/quantile.h"
 #include "core/scene/capture.h"
 #include "core/scene/external_tool.h"
 #include "core/scene/input_limits.h"

@@ -4,19 +4,14 @@
 #include <cmath>
 #include <vector>
 
+#include "core/math/quantile.h"
+
 namespace splatkiln {
 namespace {
 
 // Quantiles need no more samples than this.
 constexpr size_t kSamples = 2000;
 size_t SampleStride(size_t count, size_t samples = kSamples) { return count / samples + 1; }
-
-double Quantile(std::vector<double> values, double share, double if_empty) {
-  if (values.empty()) return if_empty;
-  const auto nth = values.begin() + ptrdiff_t(share * double(values.size() - 1));
-  std::nth_element(values.begin(), nth, values.end());
-  return *nth;
-}
 
 Vec3d MeanCameraCenter(const Scene& scene) {
   Vec3d sum{};
@@ -39,7 +34,7 @@ double SubjectDistance(const Scene& scene, double if_unknown) {
         depths.push_back(point.z);
       }
     }
-    if (!depths.empty()) nearest.push_back(Quantile(std::move(depths), 0.05, 0));
+    if (!depths.empty()) nearest.push_back(Quantile(std::move(depths), 0.05));
   }
   return Quantile(std::move(nearest), 0.5, if_unknown);
 }

@@ -8,7 +8,8 @@
 namespace splatkiln {
 
 // Backends work in a frame of their own, recentred and rescaled in double, so that a capture's
-// units and origin do not matter.
+// units and origin do not matter. Checkpoints are in it, so how it follows from a scene is part of
+// their format.
 class TrainingFrame {
  public:
   // Centred on the cameras; its unit is the paper's scene extent.

@@ -1,6 +1,7 @@
 // Each fit against a perfect pilot: the ray tracer.
 #include <gmock/gmock.h>
 
+#include "core/math/quantile.h"
 #include "core/remedies/depth_seeds.h"
 #include "core/remedies/exposure.h"
 #include "core/remedies/poses.h"
