@@ -4,7 +4,9 @@
 #include <numbers>
 
 #include "absl/cleanup/cleanup.h"
+#include "absl/strings/numbers.h"
 #include "absl/strings/str_format.h"
+#include "absl/strings/str_split.h"
 #include "common/files.h"
 #include "common/flags.h"
 #include "common/status_macros.h"
@@ -25,11 +27,12 @@ namespace fs = std::filesystem;
 struct Flags {
   bool cuda = false;
   bool objects_only = false;
+  bool traced = false;
   int width = 192;
   int resolution = 1;
   int passes = 0;
-  int max_gaussians = 0;
   int seeds = 3;
+  Knobs knobs;
   std::string only, scene, twin;
 };
 
@@ -89,16 +92,27 @@ std::vector<Variant> Variants(const Flags& flags) {
           {"EQUIRECTANGULAR", panorama}};
 }
 
+absl::StatusOr<Scene> Load(const Flags& flags, const fs::path& folder) {
+  return LoadScene(folder, {.eval = true, .resolution = flags.resolution});
+}
+
+// What true pinhole cameras would have seen in the place of the views that were cut from photos.
+void Retrace(const Flags& flags, const ExampleOptions& options, Scene& scene) {
+  for (View& view : scene.train) {
+    const int width = view.photo.width, height = view.photo.height;
+    const Camera full = view.camera.Resized(width * flags.resolution, height * flags.resolution);
+    view.photo.rgb = ResizePhoto(TraceExampleView(options, full).photo, width, height).rgb;
+  }
+}
+
 absl::Status TrainAndScore(const Flags& flags, Backend& backend, const std::string& name,
-                           const fs::path& folder, const std::vector<View>& test) {
-  ASSIGN_OR_RETURN(const Scene scene,
-                   LoadScene(folder, {.eval = true, .resolution = flags.resolution}));
+                           const Scene& scene, const std::vector<View>& test) {
   absl::PrintF("%-24s %4d views ", name, scene.train.size());
   double sum = 0;
   for (int seed = 0; seed < flags.seeds; ++seed) {
-    Knobs knobs = {{"seed", seed}};
+    Knobs knobs = flags.knobs;
+    knobs["seed"] = seed;
     if (flags.passes > 0) knobs["iterations"] = flags.passes * double(scene.train.size());
-    if (flags.max_gaussians > 0) knobs["max_gaussians"] = flags.max_gaussians;
     ASSIGN_OR_RETURN(const Recipe recipe, MakeRecipe(Preset::kFast, scene, knobs));
     ASSIGN_OR_RETURN(const auto trainer,
                      Trainer::Start(backend, scene, recipe, SeedModel(scene, recipe)));
@@ -117,13 +131,13 @@ absl::Status Run(const Flags& flags) {
   ASSIGN_OR_RETURN(const std::unique_ptr<Backend> backend,
                    flags.cuda ? OpenCudaBackend() : OpenCpuBackend());
   if (!flags.scene.empty()) {
+    ASSIGN_OR_RETURN(const Scene twin, Load(flags, flags.twin));
+    ASSIGN_OR_RETURN(const Scene scene, Load(flags, flags.scene));
     // Each side's held-out photos favour the model whose photos were resampled alike.
-    for (const std::string& judge : {flags.twin, flags.scene}) {
-      ASSIGN_OR_RETURN(const Scene held_out,
-                       LoadScene(judge, {.eval = true, .resolution = flags.resolution}));
-      absl::PrintF("On the held-out photos of %s:\n", judge);
-      RETURN_IF_ERROR(TrainAndScore(flags, *backend, "twin", flags.twin, held_out.test));
-      RETURN_IF_ERROR(TrainAndScore(flags, *backend, "as it is", flags.scene, held_out.test));
+    for (const Scene* judge : {&twin, &scene}) {
+      absl::PrintF("On the held-out photos of %s:\n", judge == &twin ? flags.twin : flags.scene);
+      RETURN_IF_ERROR(TrainAndScore(flags, *backend, "twin", twin, judge->test));
+      RETURN_IF_ERROR(TrainAndScore(flags, *backend, "as it is", scene, judge->test));
     }
     return absl::OkStatus();
   }
@@ -140,7 +154,11 @@ absl::Status Run(const Flags& flags) {
     std::vector<View> test = MakeExampleScene(twin).test;
     for (View& view : test)
       view = ResizeView(view, twin.width / flags.resolution, twin.height / flags.resolution);
-    RETURN_IF_ERROR(TrainAndScore(flags, *backend, variant.name, folder / variant.name, test));
+    ASSIGN_OR_RETURN(Scene scene, Load(flags, folder / variant.name));
+    RETURN_IF_ERROR(TrainAndScore(flags, *backend, variant.name, scene, test));
+    if (!flags.traced || variant.options.lens_parameters.empty()) continue;
+    Retrace(flags, twin, scene);
+    RETURN_IF_ERROR(TrainAndScore(flags, *backend, "  as pinholes", scene, test));
   }
   return absl::OkStatus();
 }
@@ -157,7 +175,15 @@ int main(int argc, char** argv) {
   program.Add({"--resolution", "As the job option"}, &flags.resolution, 1);
   program.Add({"--passes", "Steps for each view; 0 leaves the fast preset the choice"},
               &flags.passes, 0);
-  program.Add({"--max-gaussians", "Likewise"}, &flags.max_gaussians, 0);
+  program.Add({"--traced", "Also train each lens's views as ray-traced through pinholes"},
+              &flags.traced);
+  program.Add({"--set", "A member of Recipe", "KNOB=VALUE"}, splatkiln::Command::Arity::kMany,
+              [&](const std::string& word) {
+                const std::pair<std::string, std::string> setting = absl::StrSplit(word, '=');
+                return absl::SimpleAtod(setting.second, &flags.knobs[setting.first])
+                           ? absl::OkStatus()
+                           : splatkiln::UsageError("--set takes KNOB=VALUE");
+              });
   program.Add({"--seeds", "Runs to average"}, &flags.seeds, 1);
   program.Add({"--only", "The variants whose name starts so"}, &flags.only);
   program.Add({"--scene", "A capture to use instead of the generated scene"}, &flags.scene);
