@@ -139,7 +139,7 @@ std::string Pictures(const Report& report, const std::vector<std::string>& jpegs
   html +=
       R"(<h2>Off the capture path</h2><p class="note">No photo was taken from these places. Fog, )"
       R"(needles and holes here mark what the capture saw from too few sides. )"
-      R"(Against fog, try --max-size 0.04.</p>)"
+      R"(Against fog, try a lower --max-size, such as 0.04.</p>)"
       R"(<div class="row pictures">)";
   for (const auto& [caption, picture] : report.novel_views) add(caption);
   return html + "</div>";

@@ -72,9 +72,11 @@ absl::StatusOr<BuiltScene> BuildScene(const CaptureFiles& files, const LoadOptio
               .subject_bounds = capture.subject_bounds,
               .background = options.background.value_or(capture.background),
               .warnings = capture.warnings};
+  double training_photos = 0;
   for (size_t i = 0; i < views.size(); ++i) {
-    std::vector<View>& set = options.eval && capture.frames[i].held_out ? scene.test : scene.train;
-    std::ranges::move(views[i], std::back_inserter(set));
+    const bool held_out = options.eval && capture.frames[i].held_out;
+    if (!held_out && !views[i].empty()) ++training_photos;
+    std::ranges::move(views[i], std::back_inserter(held_out ? scene.test : scene.train));
   }
   // Blender's files also hold whole rooms, whose photos are opaque and whose extent is unknown.
   const auto is_cut_out = [](const View& view) {
@@ -86,6 +88,7 @@ absl::StatusOr<BuiltScene> BuildScene(const CaptureFiles& files, const LoadOptio
     return files.Invalid(capture.photo_folder,
                          "the masks hide every pixel. White must mark what to keep.");
   }
+  scene.views_per_photo = static_cast<double>(scene.train.size()) / training_photos;
   return BuiltScene{std::move(scene), photo_bytes};
 }
 

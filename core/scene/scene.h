@@ -50,6 +50,7 @@ struct Scene {
   std::optional<Box> subject_bounds;
   Vec3f background{};  // What the capture's convention puts behind transparent pixels.
   std::vector<std::string> warnings;
+  double views_per_photo = 1;  // In `train`. A wide lens gives several, which do not overlap.
 };
 
 }  // namespace splatkiln

@@ -12,9 +12,9 @@ struct Effort {
 };
 constexpr Effort kFastEffort = {6500, 1.2e6};
 constexpr Effort kQualityEffort = {24000, 2.8e6};
-constexpr double kReferenceViews = 160, kReferencePixels = 1e6;
+constexpr double kReferencePhotos = 160, kReferencePixels = 1e6;
 
-// The pixels that show something in a typical photo: not transparent, and not masked out.
+// The training pixels that show something: not transparent, and not masked out.
 double SubjectPixels(const Scene& scene) {
   constexpr size_t kStride = 97;
   double total = 0;
@@ -29,20 +29,21 @@ double SubjectPixels(const Scene& scene) {
     }
     total += double(pixels - std::min(blank, pixels));
   }
-  return total / double(scene.train.size());
+  return total;
 }
 
-// Photos overlap and fine detail is sparse, so effort grows more slowly than either.
+// Photos overlap and fine detail is sparse, so effort grows more slowly than either. The views of
+// one photo do not overlap, and each needs its own steps.
 Effort ScaleToCapture(Effort effort, const Scene& scene) {
   constexpr double kFewestStepsShare = 0.6, kFewestPasses = 20, kFewestGaussians = 20000;
-  const auto views = double(scene.train.size());
-  const double more_views = views / kReferenceViews;
-  const double more_pixels = SubjectPixels(scene) / kReferencePixels;
+  const double photos = double(scene.train.size()) / scene.views_per_photo;
+  const double more_photos = photos / kReferencePhotos;
+  const double more_pixels = SubjectPixels(scene) / photos / kReferencePixels;
   const double more_steps = std::max(
-      {kFewestStepsShare, std::sqrt(more_views), kFewestPasses * views / kFastEffort.steps});
-  return {effort.steps * more_steps,
-          std::max(kFewestGaussians,
-                   effort.gaussians * std::pow(more_views, 0.6) * std::pow(more_pixels, 0.75))};
+      {kFewestStepsShare, std::sqrt(more_photos), kFewestPasses * photos / kFastEffort.steps});
+  return {effort.steps * more_steps * scene.views_per_photo,
+          std::max(kFewestGaussians * scene.views_per_photo,
+                   effort.gaussians * std::pow(more_photos, 0.6) * std::pow(more_pixels, 0.75))};
 }
 
 }  // namespace
@@ -85,6 +86,7 @@ Recipe FitPreset(Preset preset, const Scene& scene, int iterations) {
   recipe.max_growth = 0.5;
   recipe.min_weight = 0.4;
   recipe.opacity_fade = 0.005;
+  recipe.max_size = 0.08;
   return recipe;
 }
 

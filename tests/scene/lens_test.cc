@@ -164,6 +164,7 @@ TEST_F(LensProjectTest, ACircularFisheyesBlackCornersAreNotTrainedOn) {
   WritePng(project / "images/000.png", photo);
   const Scene scene = Load({.eval = true});
   ASSERT_EQ(scene.test.size(), 5);
+  EXPECT_EQ(scene.views_per_photo, 5);
   for (const View& view : scene.test) {
     EXPECT_GT(Psnr(view.photo, FlatPhoto(view.photo.width, view.photo.height, 200)), 60);
   }

@@ -63,6 +63,16 @@ TEST(Recipe, IterationsRescaleFastAndCutPaperShort) {
   EXPECT_EQ(until(Preset::kPaper, 4000), 15000);
 }
 
+TEST(Recipe, EachFaceOfAPanoramaGetsAsManyStepsAsAPhoto) {
+  Scene faces = SmallScene();
+  faces.views_per_photo = 6;
+  for (int face = 1; face < 6; ++face)
+    faces.train.insert(faces.train.end(), SmallScene().train.begin(), SmallScene().train.end());
+  const Recipe recipe = MakeRecipe(Preset::kFast, faces).value();
+  EXPECT_NEAR(recipe.iterations, 6 * RecipeOf(Preset::kFast).iterations, 6);
+  EXPECT_GT(recipe.max_gaussians, 3 * RecipeOf(Preset::kFast).max_gaussians);
+}
+
 TEST(Schedule, ShowsEveryViewOnceAnEpochInAnOrderThatTheSeedFixes) {
   const int views = int(SmallScene().train.size());
   const auto epoch = [&](Schedule& schedule, int index) {
