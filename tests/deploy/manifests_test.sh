@@ -3,9 +3,7 @@
 # shellcheck source=tests/deploy/support.sh
 source "$(dirname "$0")/support.sh"
 
-for tool in docker-compose kubectl kube-apiserver etcd; do
-  command -v $tool >/dev/null || { echo "Skipped: $tool is not on the path." && exit 77; }
-done
+skip_without docker-compose kubectl kube-apiserver etcd
 
 workers() {
   docker-compose -f "$root/deploy/compose/compose.yaml" "$@" config --services | grep worker

@@ -4,7 +4,7 @@ set -euo pipefail
 build=$(realpath "$1")
 root=$(realpath "$(dirname "$0")/../..")
 unset "${!SPLATKILN_@}"
-PATH=$build/bin:$root/deploy:$PATH
+PATH=$build/bin:$root/deploy:$build/tools/bin:$PATH
 scratch=$(mktemp -d)
 cd "$scratch"
 export XDG_CACHE_HOME=$scratch/cache
@@ -21,6 +21,13 @@ trap clean_up EXIT
 fail() {
   echo "FAILED: $*" >&2
   exit 1
+}
+
+skip_without() {
+  local program
+  for program; do
+    command -v "$program" >/dev/null || { echo "Skipped: $program is not installed." && exit 77; }
+  done
 }
 
 # Repeats a command until it succeeds, for two minutes at most.

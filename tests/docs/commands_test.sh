@@ -58,7 +58,7 @@ case $2 in
     test -s out/report.html
     ;;
   api)
-    command -v grpcurl || exit 77
+    skip_without grpcurl
     SPLATKILN_DATA_ROOT=captures start_service
     small='"options": {"resolution": 8, "iterations": 20}, &'
     shown SubmitJobs -e "s|127.0.0.1:7420|$SPLATKILN_SERVER|; s|\"inputs\"|$small|"
