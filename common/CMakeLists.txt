@@ -1,7 +1,7 @@
 splatkiln_library(common
-  SOURCES atomic_file.cc child_process.cc files.cc sync_files.cc
+  SOURCES atomic_file.cc child_process.cc files.cc programs.cc sync_files.cc
   PUBLIC absl::status absl::statusor absl::strings absl::str_format absl::span absl::function_ref
-         absl::cleanup absl::time Threads::Threads)
+         absl::cleanup absl::cord absl::time Threads::Threads)
 
 # What the three programs share, and core/ has no use for.
 find_package(CLI11 REQUIRED)

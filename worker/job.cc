@@ -6,10 +6,10 @@
 #include "common/atomic_file.h"
 #include "common/files.h"
 #include "common/logging.h"
+#include "common/programs.h"
 #include "common/status_macros.h"
 #include "common/text.h"
 #include "proto/messages.h"
-#include "worker/programs.h"
 
 namespace splatkiln {
 namespace {

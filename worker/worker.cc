@@ -11,10 +11,10 @@
 #include "absl/strings/str_cat.h"
 #include "absl/time/clock.h"
 #include "common/logging.h"
+#include "common/programs.h"
 #include "common/sha256.h"
 #include "proto/messages.h"
 #include "splatkiln/v1/worker.grpc.pb.h"
-#include "worker/programs.h"
 
 namespace splatkiln {
 namespace {
@@ -135,7 +135,9 @@ v1::SynchronizeRequest Worker::MakeRequest() {
   worker.set_device(device.name);
   worker.set_draining(draining_);
   for (const auto& [kind, function] : kinds_) worker.add_kinds(kind);
-  for (const std::string& program : InstalledPrograms()) request.add_programs(program);
+  // One installed later counts without a restart, and no lease waits on a slow folder in PATH.
+  if (attempts_.empty()) programs_ = InstalledPrograms();
+  request.mutable_programs()->Add(programs_.begin(), programs_.end());
 
   std::erase_if(attempts_, [](const Attempt& attempt) {
     return attempt.forgotten && attempt.job->MakeReport().has_outcome();

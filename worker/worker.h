@@ -60,6 +60,7 @@ class Worker {
 
   // Run's thread alone uses these.
   std::list<Attempt> attempts_;
+  std::vector<std::string> programs_;
   absl::Duration lease_time_ = absl::Seconds(30);
   absl::Status fatal_;
 

@@ -10,6 +10,7 @@
 #include "absl/strings/str_split.h"
 #include "common/atomic_file.h"
 #include "common/files.h"
+#include "common/programs.h"
 #include "common/status_macros.h"
 #include "core/model/bytes.h"
 #include "core/model/parallel.h"
@@ -65,7 +66,8 @@ absl::StatusOr<FedProgram> StartVideo(const Film& film, const fs::path& path) {
   command.push_back("file:" + path.string());
   absl::StatusOr<FedProgram> encoder = FedProgram::Start(command);
   if (!absl::IsNotFound(encoder.status())) return encoder;
-  return absl::FailedPreconditionError(
+  return MissingProgramError(
+      "ffmpeg",
       "MP4 needs ffmpeg, which the worker lacks. Install it there, or choose --format jpeg.");
 }
 

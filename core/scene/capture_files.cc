@@ -41,8 +41,11 @@ std::string CaptureFiles::Name(const fs::path& path) const {
 
 absl::Status CaptureFiles::Blame(const fs::path& path, const absl::Status& status) const {
   if (status.ok()) return status;
-  return {status.code(), absl::StrCat(Name(path), ": ",
-                                      absl::StripPrefix(status.message(), path.string() + ": "))};
+  absl::Status blamed(
+      status.code(),
+      absl::StrCat(Name(path), ": ", absl::StripPrefix(status.message(), path.string() + ": ")));
+  status.ForEachPayload([&](auto key, const auto& payload) { blamed.SetPayload(key, payload); });
+  return blamed;
 }
 
 absl::Status CaptureFiles::Invalid(const fs::path& path, std::string_view message) const {

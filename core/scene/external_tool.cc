@@ -8,6 +8,7 @@
 #include "absl/strings/ascii.h"
 #include "absl/strings/str_format.h"
 #include "common/child_process.h"
+#include "common/programs.h"
 #include "common/status_macros.h"
 #include "core/scene/parallel.h"
 
@@ -70,10 +71,11 @@ absl::StatusOr<std::string> RunTool(const ToolRun& run) {
   const auto child = ChildProcess::Start(
       {.command = run.command, .output = output.write_end.get(), .error = error.write_end.get()});
   if (absl::IsNotFound(child.status())) {
-    return absl::FailedPreconditionError(absl::StrFormat(
-        "this input needs the program %s, which is not installed where the job runs. On Debian or "
-        "Ubuntu: sudo apt install %s",
-        program, run.package));
+    return MissingProgramError(run.package,
+                               absl::StrFormat("this input needs the program %s, which is not "
+                                               "installed where the job runs. On Debian or "
+                                               "Ubuntu: sudo apt install %s",
+                                               program, run.package));
   }
   RETURN_IF_ERROR(child.status());
   output.write_end = Descriptor();

@@ -18,7 +18,7 @@ struct ToolRun {
   std::function<void(std::string_view)> on_log_line;
 };
 
-// Runs a program to its end, and returns the end of its log. FAILED_PRECONDITION: it is not
+// Runs a program to its end, and returns the end of its log. MissingProgramError: it is not
 // installed. INVALID_ARGUMENT, with its last words: it failed. ABORTED: a signal ended it.
 absl::StatusOr<std::string> RunTool(const ToolRun& run);
 

@@ -177,6 +177,17 @@ TEST_F(CommandsTest, BarePhotosGoToTheWorkerThatHasColmap) {
   EXPECT_EQ(Get(id).attempt(), 3);
 }
 
+TEST_F(CommandsTest, AnErrorThatMerelyMentionsAProgramFailsTheJob) {
+  StartServer();
+  StartWorker({"--name=equipped", "--max-jobs=1"});
+  WaitUntilComputing(Submit(Spec("gate")));
+  StartWorker({"--name=bare"}, {"env", "PATH=/nonexistent"});
+  const std::string id = Submit(Spec("misplaced"));
+  WaitUntil("it is tried", [&] { return Get(id).attempt() > 0; });
+  OpenGate();
+  EXPECT_EQ(WaitUntilEnded(id).attempt(), 1);
+}
+
 TEST_F(CommandsTest, NoServerIsAClearError) {
   const Finished list = Cli({"list"});
   EXPECT_EQ(list.code, 1);

@@ -31,6 +31,7 @@ absl::Status FollowScript(Job& job) {
   if (script == "crash") std::raise(SIGKILL);
   if (script == "device-fault" && first) return absl::InternalError("an illegal memory access");
   if (script == "out-of-memory") return absl::ResourceExhaustedError("the job does not fit");
+  if (script == "misplaced") return absl::FailedPreconditionError("colmap/sparse: not a folder");
   if (script == "hang" && first) absl::SleepFor(absl::InfiniteDuration());
   if (script == "gate" || script == "deaf") RETURN_IF_ERROR(WaitAtGate(job, script == "gate"));
   job.ReleaseDevice();

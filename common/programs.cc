@@ -1,4 +1,4 @@
-#include "worker/programs.h"
+#include "common/programs.h"
 
 #include <unistd.h>
 
@@ -7,13 +7,14 @@
 #include <cstdlib>
 #include <filesystem>
 
-#include "absl/strings/match.h"
+#include "absl/strings/cord.h"
 #include "absl/strings/str_split.h"
 
 namespace splatkiln {
 namespace {
 
 constexpr std::array kPrograms = {"colmap", "ffmpeg"};
+constexpr const char* kPayload = "splatkiln/missing_program";
 
 bool IsInstalled(const char* program) {
   const char* path = std::getenv("PATH");
@@ -31,12 +32,14 @@ std::vector<std::string> InstalledPrograms() {
   return installed;
 }
 
+absl::Status MissingProgramError(const std::string& program, const std::string& message) {
+  absl::Status error = absl::FailedPreconditionError(message);
+  error.SetPayload(kPayload, absl::Cord(program));
+  return error;
+}
+
 std::string MissingProgram(const absl::Status& failure) {
-  if (!absl::IsFailedPrecondition(failure)) return "";
-  for (const char* program : kPrograms) {
-    if (absl::StrContains(failure.message(), program) && !IsInstalled(program)) return program;
-  }
-  return "";
+  return std::string(failure.GetPayload(kPayload).value_or(absl::Cord()));
 }
 
 }  // namespace splatkiln

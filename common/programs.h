@@ -8,10 +8,12 @@
 
 namespace splatkiln {
 
-// Looks along PATH at each call, so that one installed later counts without a restart.
+// Those that are in PATH now.
 std::vector<std::string> InstalledPrograms();
 
-// The program whose absence `failure` reports, or "".
+// A FAILED_PRECONDITION that carries the name of the program as a payload.
+absl::Status MissingProgramError(const std::string& program, const std::string& message);
+// That name, or "" for any other status.
 std::string MissingProgram(const absl::Status& failure);
 
 }  // namespace splatkiln
