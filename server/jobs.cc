@@ -27,6 +27,8 @@ constexpr int kDefaultPageSize = 50;
 constexpr size_t kMaxLabels = 32;
 constexpr size_t kMaxInputs = 8;
 constexpr size_t kMaxSpecBytes = 16 << 10;
+// An upload whose job has not come by then counts as abandoned.
+constexpr absl::Duration kAwaitJobFor = absl::Hours(1);
 
 absl::Status Require(bool condition, const std::string& rule) {
   return condition ? absl::OkStatus() : absl::InvalidArgumentError(rule);
@@ -348,18 +350,42 @@ absl::StatusOr<v1::Upload> Jobs::StartUpload(const Caller& caller,
   int64_t bytes = 0;
   for (const v1::File& file : request.files()) bytes += file.size();
   const fs::path folder = UploadFolder(caller.name, upload.id());
-  const absl::Status counted = parts_.store.Write([&](Tables& tables) {
-    const auto total = static_cast<double>(tables.AddUpload(caller.name, folder.string(), bytes));
-    if (total <= parts_.policy.max_owner_uploads_gb * 1e9) return absl::OkStatus();
-    return absl::ResourceExhaustedError(absl::StrFormat(
-        "your uploads would pass the server's limit of %g GB for an owner. Each is removed once "
-        "unused for %s. Until then, put the scene under the server's --data-root, or raise "
-        "--max-owner-uploads-gb.",
-        parts_.policy.max_owner_uploads_gb, absl::FormatDuration(parts_.policy.keep_leftovers)));
-  });
+  absl::Status counted = CountUpload(caller.name, folder, bytes, {});
+  if (absl::IsResourceExhausted(counted)) {
+    std::vector<std::string> others;
+    RETURN_IF_ERROR(parts_.store.Read([&](Tables& tables) {
+      others = tables.UploadFoldersOf(caller.name);
+      return absl::OkStatus();
+    }));
+    std::erase(others, folder);
+    counted = CountUpload(caller.name, folder, bytes,
+                          parts_.storage.SpareUploads(others, parts_.now() - kAwaitJobFor));
+  }
   if (absl::IsResourceExhausted(counted)) parts_.storage.Discard(folder);
   RETURN_IF_ERROR(counted);
   return upload;
+}
+
+// Removes as many of the `spare` uploads as it takes to make room, or none if that is not enough.
+absl::Status Jobs::CountUpload(const std::string& owner, const fs::path& folder, int64_t bytes,
+                               const std::vector<fs::path>& spare) {
+  return parts_.store.Write([&](Tables& tables) {
+    int64_t total = tables.AddUpload(owner, folder, bytes);
+    const double limit_gb = parts_.policy.max_owner_uploads_gb;
+    const auto fits = [&] { return static_cast<double>(total) <= limit_gb * 1e9; };
+    for (const fs::path& old : spare) {
+      if (fits()) break;
+      if (tables.InUse(old / kUploadedFiles)) continue;
+      total -= tables.DeleteUpload(old);
+      tables.AfterCommit([this, old] { parts_.storage.Discard(old); });
+    }
+    if (fits()) return absl::OkStatus();
+    return absl::ResourceExhaustedError(absl::StrFormat(
+        "this upload, those of your unfinished jobs and those sent for no job yet in the last %s "
+        "pass the server's limit of %g GB for an owner. Let jobs end or cancel them, put the scene "
+        "under the server's --data-root, or raise --max-owner-uploads-gb.",
+        absl::FormatDuration(kAwaitJobFor), limit_gb));
+  });
 }
 
 absl::Status Jobs::Sweep() {

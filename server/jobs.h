@@ -2,6 +2,7 @@
 
 #include <filesystem>
 #include <string>
+#include <vector>
 
 #include "server/access.h"
 #include "server/parts.h"
@@ -21,7 +22,7 @@ class Jobs {
   absl::StatusOr<v1::JobList> Retry(const Caller& caller, const v1::JobIds& ids);
   absl::StatusOr<v1::JobList> Delete(const Caller& caller, const v1::JobIds& ids);
   absl::StatusOr<v1::WorkerList> Workers();
-  // As Storage's, within the owner's share of the disk.
+  // As Storage's, within the owner's share of the disk, from which it drops old uploads if need be.
   absl::StatusOr<v1::Upload> StartUpload(const Caller& caller,
                                          const v1::StartUploadRequest& request);
   // Where the job's files are, relative to the output directory.
@@ -36,6 +37,8 @@ class Jobs {
   absl::StatusOr<v1::JobList> ChangeEach(const Caller& caller, const v1::JobIds& ids,
                                          Change change);
   void Remove(Tables& tables, const JobRecord& record);
+  absl::Status CountUpload(const std::string& owner, const std::filesystem::path& folder,
+                           int64_t bytes, const std::vector<std::filesystem::path>& spare);
   absl::Status ForgetRemovedUploads();
 
   const ServerParts& parts_;

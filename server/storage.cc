@@ -3,6 +3,7 @@
 #include <sys/stat.h>
 
 #include <algorithm>
+#include <map>
 #include <set>
 
 #include "absl/strings/ascii.h"
@@ -24,6 +25,8 @@ namespace fs = std::filesystem;
 
 constexpr const char* kManifest = "manifest";
 constexpr const char* kPartialFiles = "partial";
+// An empty file, there from StartUpload until a job names the upload.
+constexpr const char* kAwaitsJob = "awaits-job";
 constexpr size_t kMaxPathBytes = 1024;
 
 absl::Status BadPath(const std::string& path) {
@@ -33,6 +36,13 @@ absl::Status BadPath(const std::string& path) {
 
 absl::Status NoSuchUpload() {
   return absl::NotFoundError("the upload is unknown, unfinished or expired. Upload it again.");
+}
+
+// The infinite past for what is not there.
+absl::Time LastChange(const fs::path& path) {
+  struct stat info {};
+  return stat(path.c_str(), &info) == 0 ? absl::TimeFromTimespec(info.st_mtim)
+                                        : absl::InfinitePast();
 }
 
 absl::Status CheckManifest(const v1::StartUploadRequest& manifest, int64_t max_bytes) {
@@ -85,6 +95,20 @@ int64_t MissingBytes(const v1::Upload& upload, const v1::StartUploadRequest& man
     missing += manifest.files(i).size() - upload.received(i);
   }
   return missing;
+}
+
+absl::Status MakeUploadFolder(const fs::path& folder, const v1::StartUploadRequest& manifest,
+                              const v1::Upload& upload) {
+  std::error_code unknown;
+  const uintmax_t room = fs::space(folder.parent_path(), unknown).available;
+  if (std::cmp_greater(MissingBytes(upload, manifest), room)) {
+    return absl::ResourceExhaustedError("the server's disk has no room for the upload");
+  }
+  for (const v1::File& file : manifest.files()) {
+    RETURN_IF_ERROR(MakeFolders((folder / kPartialFiles / file.path()).parent_path()));
+  }
+  RETURN_IF_ERROR(WriteFileAtomically(folder / kManifest, {manifest.SerializeAsString()}));
+  return SyncFolder(folder.parent_path());
 }
 
 absl::Status StoreChunk(const fs::path& partial, const v1::StartUploadRequest& manifest,
@@ -187,6 +211,7 @@ absl::StatusOr<v1::Location> Storage::Resolve(const std::string& owner,
   if (!path.empty() && !IsPlainRelativePath(path)) return BadPath(path);
   const fs::path folder = UploadFolder(owner, id);
   if (!Exists(output_dir_ / folder / kUploadedFiles / path)) return NoSuchUpload();
+  RemoveTree(output_dir_ / folder / kAwaitsJob);
   Touch(output_dir_ / folder);
   v1::Location location;
   location.set_folder(folder / kUploadedFiles);
@@ -198,22 +223,13 @@ absl::StatusOr<v1::Upload> Storage::StartUpload(const std::string& owner,
                                                 const v1::StartUploadRequest& request) const {
   RETURN_IF_ERROR(CheckManifest(request, max_upload_bytes_));
   if (request.validate_only()) return v1::Upload();
-  const std::string manifest = request.SerializeAsString();
-  const std::string id = Sha256::Of(manifest);
+  const std::string id = Sha256::Of(request.SerializeAsString());
   const fs::path folder = output_dir_ / UploadFolder(owner, id);
   Touch(folder);
   v1::Upload upload = UploadState(id, folder, request);
-  if (upload.complete()) return upload;
-
-  std::error_code unknown;
-  if (std::cmp_greater(MissingBytes(upload, request), fs::space(output_dir_, unknown).available)) {
-    return absl::ResourceExhaustedError("the server's disk has no room for the upload");
-  }
-  for (const v1::File& file : request.files()) {
-    RETURN_IF_ERROR(MakeFolders((folder / kPartialFiles / file.path()).parent_path()));
-  }
-  RETURN_IF_ERROR(WriteFileAtomically(folder / kManifest, {manifest}));
-  RETURN_IF_ERROR(SyncFolder(folder.parent_path()));
+  if (!upload.complete()) RETURN_IF_ERROR(MakeUploadFolder(folder, request, upload));
+  RETURN_IF_ERROR(WriteAt(folder / kAwaitsJob, 0, ""));
+  Touch(folder / kAwaitsJob);
   return upload;
 }
 
@@ -230,6 +246,7 @@ absl::StatusOr<v1::Upload> Storage::WriteUpload(
   }
   absl::Status status;
   do {
+    Touch(folder / kAwaitsJob);
     status = StoreChunk(folder / kPartialFiles, manifest, chunk);
   } while (status.ok() && read(&chunk));
   if (status.ok() && MissingBytes(UploadState(id, folder, manifest), manifest) == 0) {
@@ -290,6 +307,19 @@ std::vector<fs::path> Storage::UnusedSince(const fs::path& parent, absl::Time ti
     }
   }
   return folders;
+}
+
+std::vector<fs::path> Storage::SpareUploads(const std::vector<std::string>& folders,
+                                            absl::Time time) const {
+  std::multimap<absl::Time, fs::path> by_use;
+  for (const std::string& folder : folders) {
+    if (LastChange(output_dir_ / folder / kAwaitsJob) >= time) continue;
+    by_use.emplace(LastChange(output_dir_ / folder), folder);
+  }
+  std::vector<fs::path> spare;
+  spare.reserve(by_use.size());
+  for (const auto& [used, folder] : by_use) spare.push_back(folder);
+  return spare;
 }
 
 void Storage::Discard(const fs::path& folder) const {

@@ -42,6 +42,10 @@ class Storage {
   // directory.
   std::vector<std::filesystem::path> UnusedSince(const std::filesystem::path& parent,
                                                  absl::Time time) const;
+  // Of these uploads' folders, the least recently used first. Leaves out those that a client has
+  // worked on since `time`, and has yet to submit a job for.
+  std::vector<std::filesystem::path> SpareUploads(const std::vector<std::string>& folders,
+                                                  absl::Time time) const;
   // Removes one such folder.
   void Discard(const std::filesystem::path& folder) const;
 

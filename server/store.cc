@@ -371,12 +371,16 @@ int64_t Tables::AddUpload(const std::string& owner, const std::string& folder, i
   return sql_.Number("SELECT CAST(SUM(bytes) AS BIGINT) FROM uploads WHERE owner = $1", {owner});
 }
 
-void Tables::DeleteUpload(const std::string& folder) {
-  sql_("DELETE FROM uploads WHERE folder = $1", {folder});
+int64_t Tables::DeleteUpload(const std::string& folder) {
+  return sql_.Number("DELETE FROM uploads WHERE folder = $1 RETURNING bytes", {folder});
 }
 
 std::vector<std::string> Tables::UploadFolders() {
   return Texts(sql_("SELECT folder FROM uploads"));
+}
+
+std::vector<std::string> Tables::UploadFoldersOf(const std::string& owner) {
+  return Texts(sql_("SELECT folder FROM uploads WHERE owner = $1", {owner}));
 }
 
 absl::StatusOr<std::unique_ptr<Store>> Store::Open(const std::string& location, Listener listener) {

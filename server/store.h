@@ -86,8 +86,9 @@ class Tables {
 
   // Counts the upload in `folder` against its owner, once, and returns the owner's total.
   int64_t AddUpload(const std::string& owner, const std::string& folder, int64_t bytes);
-  void DeleteUpload(const std::string& folder);
+  int64_t DeleteUpload(const std::string& folder);  // Returns the bytes that it counted for.
   std::vector<std::string> UploadFolders();
+  std::vector<std::string> UploadFoldersOf(const std::string& owner);
 
   // Effects outside the store wait for the commit, and are dropped if there is none.
   void AfterCommit(std::function<void()> effect) { effects_.push_back(std::move(effect)); }

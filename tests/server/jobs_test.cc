@@ -115,6 +115,59 @@ TEST_F(JobsTest, AnOwnersUploadsAreBoundedUntilTheyExpire) {
   EXPECT_EQ(start(ann_, "second"), Code::kOk);
 }
 
+TEST_F(JobsTest, UploadsThatNoJobNeedsMakeRoomOldestFirst) {
+  std::map<char, std::string> ids;
+  const auto upload = [&](char letter, int size = 40) {
+    v1::UploadChunk chunk;
+    chunk.set_data(std::string(size, letter));
+    v1::StartUploadRequest request;
+    v1::File& file = *request.add_files();
+    file.set_path("photo");
+    file.set_size(size);
+    file.set_sha256(Sha256::Of(chunk.data()));
+    const absl::StatusOr<v1::Upload> started = jobs_.StartUpload(ann_, request);
+    if (!started.ok()) return false;
+    chunk.set_upload_id(ids[letter] = started->id());
+    bool sent = false;
+    Must(storage_.WriteUpload("ann", [&](v1::UploadChunk* next) {
+      *next = chunk;
+      return !std::exchange(sent, true);
+    }));
+    return true;
+  };
+  const auto submit = [&](char letter) {
+    v1::JobSpec spec;
+    (*spec.mutable_inputs())["scene"].set_upload(ids[letter]);
+    return Submit(spec);
+  };
+  const auto folder = [&](char letter) { return output_ / UploadFolder("ann", ids[letter]); };
+  const auto kept = [&] {
+    std::string letters;
+    for (const auto& [letter, id] : ids) letters.append(Exists(folder(letter)) ? 1 : 0, letter);
+    return letters;
+  };
+  parts_.policy.max_owner_uploads_gb = 100e-9;
+  ASSERT_TRUE(upload('a') && upload('b'));
+  const Words jobs = {submit('a'), submit('b')};
+  EXPECT_FALSE(upload('c'));
+  Must(jobs_.Cancel(ann_, Ids({jobs[0]})));
+  EXPECT_FALSE(upload('c', 70));
+  EXPECT_EQ(kept(), "ab");
+
+  Must(jobs_.Cancel(ann_, Ids({jobs[1]})));
+  std::filesystem::last_write_time(
+      folder('b'), std::filesystem::last_write_time(folder('a')) - std::chrono::seconds(1));
+  EXPECT_TRUE(upload('c'));
+  EXPECT_EQ(kept(), "ac");
+
+  // Both now wait for their jobs, though not for ever.
+  EXPECT_TRUE(upload('a'));
+  EXPECT_FALSE(upload('d'));
+  now_ += absl::Hours(2);
+  EXPECT_TRUE(upload('d', 90));
+  EXPECT_EQ(kept(), "d");
+}
+
 TEST_F(JobsTest, AnotherOwnersJobDoesNotExist) {
   const std::string id = SubmitAndSucceed();
   v1::ListEventsRequest events;
