@@ -89,7 +89,7 @@ absl::StatusOr<std::unique_ptr<PrivateService>> PrivateService::Start(const fs::
   // Not TMPDIR: a socket's path has room for only 107 bytes.
   ASSIGN_OR_RETURN(service->folder_, ScratchFolder::Make("/tmp/splatkiln-"));
   const fs::path& folder = service->folder_->path();
-  const std::string address = "unix:" + (folder / "socket").string();
+  const std::string address = service->address();
 
   // The server closes this pipe once it listens. The worker starts first, as CUDA takes longest.
   ASSIGN_OR_RETURN(Pipe listening, Pipe::Open());

@@ -36,6 +36,7 @@ class PrivateService {
 
   // If either program dies, calls fail with the end of its log.
   Client& client() { return *client_; }
+  std::string address() const { return "unix:" + (folder_->path() / "socket").string(); }
 
  private:
   std::unique_ptr<ScratchFolder> folder_;

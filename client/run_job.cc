@@ -5,6 +5,7 @@
 #include "absl/cleanup/cleanup.h"
 #include "absl/strings/str_cat.h"
 #include "absl/strings/str_format.h"
+#include "absl/time/clock.h"
 #include "client/display.h"
 #include "client/private_service.h"
 #include "client/transfer.h"
@@ -18,6 +19,8 @@ namespace splatkiln {
 namespace {
 
 namespace fs = std::filesystem;
+
+constexpr absl::Duration kTimeToStop = absl::Seconds(3);
 
 absl::StatusOr<std::string> Submit(Client& client, const JobRun& run) {
   v1::SubmitJobsRequest request;
@@ -42,16 +45,22 @@ absl::StatusOr<v1::Job> Follow(Client& client, const std::string& id, bool show_
   return job;
 }
 
+// On a connection of its own, since the main thread is within a call.
+absl::Status Cancel(const ConnectionOptions& server, const std::string& id, absl::Duration wait) {
+  v1::JobIds ids;
+  ids.add_ids(id);
+  ASSIGN_OR_RETURN(const auto client, Client::Connect(server));
+  RETURN_IF_ERROR(client->Cancel(ids).status());
+  return client->Wait(id, absl::Now() + wait).status();
+}
+
 absl::StatusOr<v1::Job> RunOnServer(const ConnectionOptions& server, const JobRun& run,
                                     const fs::path& folder) {
   ASSIGN_OR_RETURN(const auto client, Client::Connect(server));
   ASSIGN_OR_RETURN(const std::string id, Submit(*client, run));
   absl::FPrintF(stderr, "job %s\n", id);
   const OnInterrupt cancel([&] {
-    v1::JobIds ids;
-    ids.add_ids(id);
-    const auto other = Client::Connect(server);
-    const bool cancelled = other.ok() && (*other)->Cancel(ids).ok();
+    const bool cancelled = Cancel(server, id, absl::ZeroDuration()).ok();
     absl::FPrintF(stderr, "\n%s job %s.\n", cancelled ? "Cancelled" : "Could not cancel", id);
   });
   ASSIGN_OR_RETURN(v1::Job job, Follow(*client, id, /*show_queue=*/true));
@@ -70,6 +79,9 @@ absl::StatusOr<v1::Job> RunPrivately(const JobRun& run, const fs::path& folder) 
   ASSIGN_OR_RETURN(const auto service,
                    PrivateService::Start(scratch->path(), BackendOf(run.spec.options())));
   ASSIGN_OR_RETURN(const std::string id, Submit(service->client(), run));
+  // The worker is killed next. A job that has stopped first leaves nothing half-made in the cache.
+  const OnInterrupt cancel(
+      [&] { Cancel({.server = service->address()}, id, kTimeToStop).IgnoreError(); });
   ASSIGN_OR_RETURN(v1::Job job, Follow(service->client(), id, /*show_queue=*/false));
   const absl::Status moved = MoveResults(scratch->path() / job.output(), folder, run.force);
   if (moved.ok()) return job;

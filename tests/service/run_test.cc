@@ -136,6 +136,21 @@ TEST_F(RunTest, CtrlCLeavesNothingBehind) {
   EXPECT_FALSE(Exists(out_));
 }
 
+TEST_F(RunTest, CtrlCWhileFindingPosesLeavesNoFolderInTheCache) {
+  RemoveTree(scene() / "sparse");
+  const fs::path colmap = folder_ / "bin/colmap";
+  PutFile(colmap, "#!/bin/sh\n: >\"$0.started\"\nexec /bin/sleep 600\n");
+  fs::permissions(colmap, fs::perms::owner_all);
+  const Process run(Join({"env", "PATH=" + colmap.parent_path().string()}, Command({})),
+                    {"SPLATKILN_CACHE_DIR=" + (folder_ / "cache").string()});
+  WaitUntil("COLMAP runs", [&] { return Exists(folder_ / "bin/colmap.started"); });
+  run.Signal(SIGINT);
+  EXPECT_EQ(run.Wait(), 130);
+  for (const fs::path& entry : FolderEntries(folder_ / "cache")) {
+    EXPECT_FALSE(fs::is_directory(entry)) << entry;
+  }
+}
+
 TEST_F(RunTest, ChildrenEndWithAKilledClient) {
   const Process run(Command({"--iterations=1000000"}));
   const Words children = ChildrenOf(run);
