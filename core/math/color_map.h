@@ -59,11 +59,11 @@ GS_HOST_DEVICE void ForGridCorners(Vec3f place, const Visit& visit) {
   }
 }
 
-GS_HOST_DEVICE Vec3f ApplyGrid(const Vec3f* nodes, Vec2<float> where, Vec3f color) {
+GS_HOST_DEVICE Vec3f GridGain(const Vec3f* nodes, Vec2<float> where, Vec3f color) {
   Vec3f gain = {1, 1, 1};
   ForGridCorners({where.x, where.y, Brightness(color)},
                  [&](int node, float share) { gain += nodes[node] * share; });
-  return color * gain;
+  return gain;
 }
 
 }  // namespace splatkiln

@@ -180,8 +180,7 @@ class Calibrator {
       if (!calibration_.corrections.empty()) ApplyMask(calibration_.corrections[i].mask, masked);
       found.exposures[i] = FitExposure(masked, render, options_.exposure_grid);
       if (!wanted.transients) return;
-      disagreements[i] =
-          FindDisagreement(posed, render, found.exposures[i].to_photo, given.background);
+      disagreements[i] = FindDisagreement(posed, render, found.exposures[i], given.background);
     };
     for (size_t first = 0; first < count; first += kBatch) {
       RETURN_IF_ERROR(Report(0));
@@ -218,8 +217,9 @@ class Calibrator {
   void Adopt(const Findings& findings, Remedies remedies) {
     const absl::Span<Correction> corrections = absl::MakeSpan(calibration_.corrections);
     if (remedies.exposure) {
-      EvenExposure(findings.exposures, corrections,
-                   options_.exposure == Use::kAlways ? Neighbors() : findings.neighbors);
+      EvenExposure(
+          findings.exposures, corrections,
+          options_.exposure == Use::kAlways && !getenv("KEEP") ? Neighbors() : findings.neighbors);
     }
     if (remedies.poses) AdoptPoses(findings);
     if (!remedies.transients) return;

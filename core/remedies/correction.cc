@@ -24,8 +24,9 @@ void Recolor(const ColorMap& map, const std::vector<Vec3f>& grid, Photo& photo) 
       const Vec3f before = Vec3<uint8_t>{rgb[0], rgb[1], rgb[2]}.As<float>() * (1.F / 255);
       Vec3f after = map(before);
       if (!grid.empty()) {
-        after = ApplyGrid(grid.data(),
-                          {Middle(x) / float(photo.width), Middle(y) / float(photo.height)}, after);
+        after = after * GridGain(grid.data(),
+                                 {Middle(x) / float(photo.width), Middle(y) / float(photo.height)},
+                                 after);
       }
       bool clipped = false;
       for (int c = 0; c < 3; ++c) {

@@ -130,34 +130,41 @@ ColorMap AverageLook(absl::Span<const ExposureFit> fits) {
   return mean;
 }
 
-Vec3f MeanStops(absl::Span<const ExposureFit> fits) {
+// A measure of each photo, less its mean over the photos.
+template <typename Measure>
+std::vector<Vec3f> Deviations(absl::Span<const ExposureFit> fits, const Measure& measure) {
+  std::vector<Vec3f> values(fits.size());
+  std::ranges::transform(fits, values.begin(), measure);
   Vec3f mean{};
-  for (const ExposureFit& fit : fits) mean += fit.stops * (1 / float(fits.size()));
-  return mean;
+  for (const Vec3f& value : values) mean += value * (1 / float(values.size()));
+  for (Vec3f& value : values) value += -mean;
+  return values;
 }
 
-// For each photo, the stops above the mean that its neighbours' exposures predict. Brightness and
-// tint are each trusted as far as neighbours turn out to share them.
-std::vector<Vec3f> SharedStops(absl::Span<const ExposureFit> fits, const Neighbors& neighbors) {
-  const auto tint = [](Vec3f stops) { return stops - Vec3f{1, 1, 1} * Brightness(stops); };
-  const Vec3f mean = MeanStops(fits);
-  std::vector<Vec3f> around(fits.size());
-  LeastSquares<1> brightness_trust, tint_trust;
+// What each photo's neighbours predict of its deviation, trusted as far as they turn out right.
+std::vector<Vec3f> SharedPart(absl::Span<const Vec3f> deviations, const Neighbors& neighbors) {
+  std::vector<Vec3f> around(deviations.size());
+  LeastSquares<1> fit;
   for (size_t i = 0; i < neighbors.size(); ++i) {
     for (const int other : neighbors[i])
-      around[i] += (fits[other].stops - mean) * (1 / float(neighbors[i].size()));
-    const Vec3f own = fits[i].stops - mean;
-    brightness_trust.Add({Brightness(around[i])}, Brightness(own), 1);
-    for (int c = 0; c < 3; ++c) tint_trust.Add({tint(around[i])[c]}, tint(own)[c], 1);
+      around[i] += deviations[other] * (1 / float(neighbors[i].size()));
+    for (int c = 0; c < 3; ++c) fit.Add({around[i][c]}, deviations[i][c], 1);
   }
-  const float of_brightness = Clamp(float(brightness_trust.Solve()[0]), 0.F, 1.F);
-  const float of_tint = Clamp(float(tint_trust.Solve()[0]), 0.F, 1.F);
-  for (Vec3f& stops : around)
-    stops = stops * of_brightness + tint(stops) * (of_tint - of_brightness);
+  const float trust = Clamp(float(fit.Solve()[0]), 0.F, 1.F);
+  for (Vec3f& value : around) value = value * trust;
   return around;
 }
 
+Vec3f GreyStops(const ExposureFit& fit) { return Vec3f{1, 1, 1} * Brightness(fit.stops); }
+Vec3f TintStops(const ExposureFit& fit) { return fit.stops - GreyStops(fit); }
+
 }  // namespace
+
+Vec3f ExposureFit::Expect(Vec2<float> where, Vec3f color) const {
+  if (grid.empty()) return to_photo(color);
+  const Vec3f gain = GridGain(grid.data(), where, color);
+  return to_photo({color.x / gain.x, color.y / gain.y, color.z / gain.z});
+}
 
 ExposureFit FitExposure(const Photo& photo, const Frame& render, bool with_grid) {
   constexpr size_t kFewestBlocks = 12;
@@ -195,32 +202,33 @@ ExposureFit FitExposure(const Photo& photo, const Frame& render, bool with_grid)
 
 ExposureSpread MeasureExposure(absl::Span<const ExposureFit> fits, const Neighbors& neighbors) {
   const auto count = double(fits.size());
-  const Vec3f mean = MeanStops(fits);
+  const std::vector<Vec3f> stops = Deviations(fits, &ExposureFit::stops);
   double total = 0, erratic = 0;
   for (size_t i = 0; i < fits.size(); ++i) {
-    total += Square(Length(fits[i].stops - mean));
+    total += Square(Length(stops[i]));
     // The difference of two independent errors has twice the variance of one.
-    erratic += Square(Length(fits[i].stops - fits[neighbors[i].front()].stops)) / 2;
+    erratic += Square(Length(stops[i] - stops[neighbors[i].front()])) / 2;
   }
   return {std::sqrt(total / count / 3), std::sqrt(erratic / count / 3)};
 }
 
 void EvenExposure(absl::Span<const ExposureFit> fits, absl::Span<Correction> corrections,
                   const Neighbors& neighbors) {
-  const std::vector<Vec3f> kept = SharedStops(fits, neighbors);
+  const std::vector<Vec3f> grey = SharedPart(Deviations(fits, GreyStops), neighbors);
+  const std::vector<Vec3f> tint = SharedPart(Deviations(fits, TintStops), neighbors);
   const ColorMap look = AverageLook(fits);
-  std::vector<Vec3f> mean_grid(fits.front().grid.size());
-  for (const ExposureFit& fit : fits) {
-    for (size_t node = 0; node < mean_grid.size(); ++node)
-      mean_grid[node] += fit.grid[node] * (1 / float(fits.size()));
-  }
+  const size_t nodes = fits.front().grid.size();
   for (size_t i = 0; i < fits.size(); ++i) {
-    const Vec3f gain = Exp(kept[i] * (std::numbers::ln2_v<float> / kGamma));
+    const Vec3f gain = Exp((grey[i] + tint[i]) * (std::numbers::ln2_v<float> / kGamma));
     const ColorMap keep = {{{gain.x, 0, 0}, {0, gain.y, 0}, {0, 0, gain.z}}};
     corrections[i].color = keep.After(look).After(fits[i].to_photo.Inverse());
-    corrections[i].grid = fits[i].grid;
-    for (size_t node = 0; node < mean_grid.size(); ++node)
-      corrections[i].grid[node] += -mean_grid[node];
+    corrections[i].grid.resize(nodes);
+  }
+  for (size_t node = 0; node < nodes; ++node) {
+    const std::vector<Vec3f> gains =
+        Deviations(fits, [&](const ExposureFit& fit) { return fit.grid[node]; });
+    const std::vector<Vec3f> shared = SharedPart(gains, neighbors);
+    for (size_t i = 0; i < fits.size(); ++i) corrections[i].grid[node] = gains[i] - shared[i];
   }
 }
 

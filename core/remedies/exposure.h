@@ -14,6 +14,9 @@ struct ExposureFit {
   ColorMap to_photo;        // From the render's colours.
   Vec3f stops{};            // By how much the photo is brighter than the render.
   std::vector<Vec3f> grid;  // What then still takes the photo to the render, if asked for.
+
+  // What the photo should show where the render has `color`. `where` is 0 to 1 each way.
+  Vec3f Expect(Vec2<float> where, Vec3f color) const;
 };
 
 // `render` has alpha, and the photo's size.

@@ -46,7 +46,7 @@ bool StandsAlone(absl::Span<const Disagreement> all, const Disagreement& own, in
 
 }  // namespace
 
-Disagreement FindDisagreement(const View& view, const Frame& render, const ColorMap& to_photo,
+Disagreement FindDisagreement(const View& view, const Frame& render, const ExposureFit& exposure,
                               Vec3f background) {
   const cv::Size size(render.width, render.height);
   Disagreement result = {view.camera, cv::Mat1f(size), cv::Mat1f(size)};
@@ -55,7 +55,8 @@ Disagreement FindDisagreement(const View& view, const Frame& render, const Color
   for (int y = 0, pixel = 0; y < size.height; ++y) {
     for (int x = 0; x < size.width; ++x, ++pixel) {
       const PhotoSample sample = ReadPixel(bytes, x, y, background);
-      const Vec3f expected = to_photo(render.color[pixel]);
+      const Vec3f expected = exposure.Expect(
+          {Middle(x) / float(size.width), Middle(y) / float(size.height)}, render.color[pixel]);
       const bool shows = sample.weight > 0 && render.alpha[pixel] > 0.5F;
       for (int c = 0; c < 3; ++c)
         difference(y, x)[c] = shows ? sample.color[c] - std::min(expected[c], 1.F) : 0;

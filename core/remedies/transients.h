@@ -5,6 +5,7 @@
 
 #include "absl/types/span.h"
 #include "core/remedies/correction.h"
+#include "core/remedies/exposure.h"
 #include "core/train/renderer.h"
 
 namespace splatkiln {
@@ -16,8 +17,8 @@ struct Disagreement {
   cv::Mat1f depth;  // The pilot's. Zero where it or the photo shows nothing.
 };
 
-// `render` has depth, and `to_photo` gives it the photo's exposure.
-Disagreement FindDisagreement(const View& view, const Frame& render, const ColorMap& to_photo,
+// `render` has depth, and `exposure` gives it the photo's look.
+Disagreement FindDisagreement(const View& view, const Frame& render, const ExposureFit& exposure,
                               Vec3f background);
 
 // Masks the regions where `view` disagrees with the pilot while its neighbours agree with it. What

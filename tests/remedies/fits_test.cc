@@ -183,6 +183,21 @@ TEST(TransientTest, PatchesAreMaskedButNotWhatThePilotGetsWrongEverywhere) {
   EXPECT_LT(untouched / 11, 0.01);
 }
 
+TEST(TransientTest, VignettingThatTheGridExplainsIsNoDisagreement) {
+  Scene scene = Clean();
+  VaryVignetting(scene);
+  const auto worst_error = [&](bool with_grid) {
+    double sum = 0;
+    for (const View& view : scene.train) {
+      const Frame render = Trace(view.camera);
+      const ExposureFit fit = FitExposure(view.photo, render, with_grid);
+      sum += cv::norm(FindDisagreement(view, render, fit, {}).error, cv::NORM_INF);
+    }
+    return sum;
+  };
+  EXPECT_LT(worst_error(true), 0.7 * worst_error(false));
+}
+
 TEST(DepthTest, SeedsLieOnTheSurfaces) {
   Scene scene = Clean();
   const auto map_of = [](const View& view) { return ExampleDepthMap(kOptions, view.camera); };
