@@ -217,9 +217,10 @@ class Calibrator {
   void Adopt(const Findings& findings, Remedies remedies) {
     const absl::Span<Correction> corrections = absl::MakeSpan(calibration_.corrections);
     if (remedies.exposure) {
-      EvenExposure(
-          findings.exposures, corrections,
-          options_.exposure == Use::kAlways && !getenv("KEEP") ? Neighbors() : findings.neighbors);
+      // What a grid shares with its neighbours is mostly sheen, which belongs in the model.
+      const bool keeps_shared = options_.exposure != Use::kAlways || options_.exposure_grid;
+      EvenExposure(findings.exposures, corrections,
+                   keeps_shared ? findings.neighbors : Neighbors());
     }
     if (remedies.poses) AdoptPoses(findings);
     if (!remedies.transients) return;

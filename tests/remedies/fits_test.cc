@@ -116,6 +116,18 @@ TEST(ExposureTest, BrightnessThatNeighborsShareIsKept) {
   EXPECT_NEAR(first_gain({{2}, {3}, {0}, {1}}), std::sqrt(0.5), 1e-5);
 }
 
+TEST(ExposureTest, AGridThatNeighborsShareIsKept) {
+  std::vector<ExposureFit> fits(4, {.grid = std::vector<Vec3f>(kGridNodes)});
+  fits[0].grid[0] = fits[1].grid[0] = {0.2F, 0.2F, 0.2F};
+  const auto first_gain = [&](const Neighbors& neighbors) {
+    std::vector<Correction> corrections(fits.size());
+    EvenExposure(fits, absl::MakeSpan(corrections), neighbors);
+    return corrections[0].grid[0].x;
+  };
+  EXPECT_NEAR(first_gain({{1}, {0}, {3}, {2}}), 0, 1e-5);
+  EXPECT_NEAR(first_gain({{2}, {3}, {0}, {1}}), 0.1, 1e-5);
+}
+
 TEST(ExposureTest, ADarkenedHighlightLosesItsWeight) {
   View view = {.photo = {2, 1, {255, 255, 255, 100, 100, 100}}};
   ApplyCorrection({.color = ColorMap{{{0.8F, 0, 0}, {0, 0.8F, 0}, {0, 0, 0.8F}}}}, view);
