@@ -136,7 +136,10 @@ class PendingSplat {
 
   __device__ __forceinline__ uint32_t gaussian() const { return gaussian_; }
   __device__ __forceinline__ SplatRecord Get() const {
-    auto splat = BitCast<SplatRecord>(words_);
+    uint4 words[] = {words_[0], words_[1]};
+    // Else the compiler takes the colour's halves apart right after the load.
+    asm volatile("" : "+r"(words[1].z), "+r"(words[1].w));
+    auto splat = BitCast<SplatRecord>(words);
     if (gaussian_ == kNoSplat) splat.falloff.log2_opacity = -100;
     return splat;
   }

@@ -105,7 +105,7 @@ struct ResidualOutput {
 //        touch its block, and blends whenever a batch is full. Warps never wait for each other.
 // Bound: instruction issue and the exponential unit, about equally.
 template <typename Output>
-__global__ void __launch_bounds__(kBlocksPerTile* kWarpSize, 7)
+__global__ void __launch_bounds__(kBlocksPerTile* kWarpSize, 8)
     BlendKernel(const Raster raster, const Vec3f background, const Output output) {
   __shared__ SplatQueue queues[kBlocksPerTile];
   AwaitPreviousKernel();
@@ -124,7 +124,7 @@ __global__ void __launch_bounds__(kBlocksPerTile* kWarpSize, 7)
   const auto listed = [&](uint32_t place) {
     return place + Lane() < tile.count ? raster.sorted[tile.start + place + Lane()] : kNoSplat;
   };
-  const auto enqueue = [&](int entry, uint32_t gaussian, const SplatRecord& splat) {
+  const auto enqueue = [&](uint32_t entry, uint32_t gaussian, const SplatRecord& splat) {
     queue.Put(entry % kQueueSlots, splat, block);
     if (Output::kTrains) raster.blended[block.first_entry + entry] = gaussian;
   };

@@ -21,6 +21,13 @@ inline constexpr int kResidentBlocks = 24;
 inline constexpr int kResidentBlocks = 16;
 #endif
 
+// Threads likewise.
+#if __CUDA_ARCH__ >= 800
+inline constexpr int kResidentThreads = 1536;
+#else
+inline constexpr int kResidentThreads = 1024;
+#endif
+
 // A stream, and what launches need to know of its card.
 struct Queue {
   cudaStream_t stream;

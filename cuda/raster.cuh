@@ -14,7 +14,7 @@ inline constexpr int kTileSide = 16;
 inline constexpr int kBlockSide = 8;
 inline constexpr int kBlocksPerTile = 4;
 inline constexpr int kBatchSize = 16;
-inline constexpr int kMaxImageSide = 1024 * kTileSide;  // VisibleSplat has ten bits a coordinate.
+inline constexpr int kMaxImageSide = 1024 * kTileSide;  // LargeSplat has ten bits a coordinate.
 inline constexpr uint32_t kNoSplat = 0xffffffff;
 
 struct alignas(16) SplatRecord {
@@ -38,17 +38,21 @@ struct alignas(8) DepthKey {
   uint32_t depth_bits;
 };
 
-// A candidate is one tile of a visible splat's bounding box; each splat's are numbered in a run.
-struct alignas(16) VisibleSplat {
+// A candidate is one tile of a visible splat's bounding box. A splat whose box is no more than this
+// many tiles each way is binned as it is projected.
+inline constexpr int kSmallBoxSide = 2;
+
+// The others are listed, and each one's candidates are numbered in a run.
+struct alignas(16) LargeSplat {
   DepthKey key;
   uint32_t first_candidate;
   uint32_t left : 10, top : 10, columns : 12;  // The box, in tiles.
 };
 
-struct alignas(8) Candidate {
-  uint32_t rank;  // Its place in the tile's list; kNoSplat if the splat misses the tile.
-  uint32_t tile : 27;
-  uint32_t owner : 5;  // Its visible splat, counted from the entry of Raster::first_owners.
+// An entry of a tile's list for which the tile has no slot.
+struct alignas(16) Spill {
+  DepthKey key;
+  uint32_t tile, rank;
 };
 
 struct alignas(16) TileList {
@@ -60,7 +64,7 @@ GS_HOST_DEVICE uint32_t PaddedToBatches(uint32_t count) {
   return CeilDiv<uint32_t>(count, kBatchSize) * kBatchSize;
 }
 
-// Visible splats and their candidates share one counter, so that one atomic claims a run of each
+// Splats and their candidates share one counter, so that one atomic claims a run of each
 // and both runs come out in the same order.
 struct Claim {
   static constexpr int kCandidateBits = 36;
@@ -73,9 +77,14 @@ struct Claim {
   GS_HOST_DEVICE uint64_t candidates() const { return bits & ((1ULL << kCandidateBits) - 1); }
 };
 
+struct FrameCounts {
+  Claim visible, large;
+  uint32_t spills, pairs;
+};
+
 struct Counters {
-  Claim claimed;  // So far in this frame; cleared once the tiles are planned.
-  Claim frame;    // The frame's total, or zero after an overflow.
+  FrameCounts claimed;  // So far in this frame; cleared once it is binned.
+  FrameCounts frame;    // The frame's total, or zero after an overflow.
   // The rest accumulate until the host reads them.
   // An overflow is sticky: later frames change nothing until the host has grown the buffers.
   uint32_t overflowed;
@@ -93,24 +102,25 @@ struct alignas(8) ResidualPair {
 struct Raster {
   int width, height;
   int columns, rows;  // Of tiles.
-  uint32_t candidate_capacity;
+  uint32_t candidate_capacity, slots_per_tile;
   Counters* counters;
 
   SplatRecord* splats;        // [Gaussian]
   GradientRecord* gradients;  // [Gaussian]; zero between steps.
-  VisibleSplat* visible;
+  uint32_t* visible;          // Gaussians. Null unless the session trains.
+  LargeSplat* large;
 
-  uint32_t* first_owners;  // [candidate / 32] The visible splat of every 32nd candidate.
-  Candidate* candidates;
-  uint32_t* tile_counts;  // [tile]; zero between frames.
-  uint32_t* tile_starts;  // [tile]
-  TileList* tiles;        // The longest first, so that no long one starts late.
-  DepthKey* keys;         // [pair]
-  DepthKey* bucketed_keys;
-  uint32_t* sorted;  // [pair] Gaussians, near to far within each tile.
+  uint32_t* first_owners;  // [candidate / 32] The large splat of every 32nd of their candidates.
+  uint32_t* tile_counts;   // [tile]; zero between frames.
+  uint32_t* tile_starts;   // [tile]
+  TileList* tiles;         // The longest first, so that no long one starts late.
+  DepthKey* slots;         // [tile][slots_per_tile] Each list, as far as it fits.
+  Spill* spills;
+  DepthKey* long_lists;     // [pair] Those that spilled, put together.
+  DepthKey* bucketed_keys;  // [pair]
+  uint32_t* sorted;         // [pair] Gaussians, near to far within each tile.
 
-  // What the backward pass needs of the forward one. These reuse the memory of the candidates and
-  // keys.
+  // What the backward pass needs of the forward one. These reuse the memory of the keys.
   uint32_t* blended;        // [4 * pair] The Gaussians of each block's batches.
   __half2* transmittances;  // [batch][lane] In front of each batch, times kWeightScale.
   uint32_t* batch_counts;   // [block]
@@ -120,6 +130,7 @@ struct Raster {
   __half2* pixel_gradients;  // Residual::gain, until the loss multiplies its gradient in.
 
   GS_HOST_DEVICE int tile_count() const { return columns * rows; }
+  GS_HOST_DEVICE DepthKey* SlotsOf(uint32_t tile) const { return slots + tile * slots_per_tile; }
   GS_HOST_DEVICE int block_columns() const { return 2 * columns; }
   GS_HOST_DEVICE int block_rows() const { return 2 * rows; }
   __device__ __forceinline__ uint32_t ImageIndex(int channel, int block_column,

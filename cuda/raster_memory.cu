@@ -19,8 +19,10 @@ absl::Status RasterMemory::Reserve(size_t gaussians, size_t candidates, size_t t
     carver.Take(r.counters, 1);
     carver.Take(r.gradients, when_training(gaussians));
     carver.Take(r.splats, gaussians);
-    carver.Take(r.visible, gaussians);
+    carver.Take(r.visible, when_training(gaussians));
+    carver.Take(r.large, gaussians);
   }));
+  if (!trains_) r.visible = nullptr;
 
   tiles_ = std::max(tiles_, tiles);
   RETURN_IF_ERROR(CarveZeroed(tile_memory_, [&](Carver& carver) {
@@ -40,13 +42,18 @@ absl::Status RasterMemory::Reserve(size_t gaussians, size_t candidates, size_t t
         "--max-gaussians.");
   }
   r.candidate_capacity = uint32_t(candidates);
+  // As many as fit in the memory that the backward pass needs anyway.
+  constexpr size_t kSlotsPerPair = 3;
+  slots_ = kSlotsPerPair * pairs;
   return Carve(budget_, pair_memory_, [&](Carver& carver) {
     carver.Take(r.first_owners, candidates / kWarpSize + 1);
     carver.Take(r.sorted, pairs);
     Carver binning = carver, blending = carver;
-    binning.Take(r.candidates, candidates);
-    binning.Take(r.keys, pairs);
-    binning.Take(r.bucketed_keys, pairs);
+    binning.Take(r.slots, slots_);
+    binning.Take(r.long_lists, pairs);
+    Carver sorting = binning;
+    binning.Take(r.spills, pairs);
+    sorting.Take(r.bucketed_keys, pairs);  // The spills are in their places by then.
     blending.Take(r.blended, when_training(pairs * kBlocksPerTile));
     blending.Take(r.transmittances, when_training(pairs * kBlocksPerTile / kBatchSize * kWarpSize));
     carver = binning.used() > blending.used() ? binning : blending;
@@ -59,6 +66,7 @@ Raster RasterMemory::For(const Pinhole<float>& camera) const {
   raster.height = camera.height;
   raster.columns = CeilDiv(camera.width, kTileSide);
   raster.rows = CeilDiv(camera.height, kTileSide);
+  raster.slots_per_tile = uint32_t(slots_ / raster.tile_count());
   return raster;
 }
 

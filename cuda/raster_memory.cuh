@@ -10,7 +10,7 @@ class RasterMemory {
  public:
   // Roughly what the buffers cost, for planning.
   static constexpr size_t kBytesPerGaussian =
-      sizeof(SplatRecord) + sizeof(GradientRecord) + sizeof(VisibleSplat);
+      sizeof(SplatRecord) + sizeof(GradientRecord) + sizeof(uint32_t) + sizeof(LargeSplat);
   static constexpr size_t kBytesPerCandidate = 53;
   static constexpr size_t kBytesPerPixel = 22;
 
@@ -38,7 +38,7 @@ class RasterMemory {
   cudaStream_t stream_;
   MemoryBudget& budget_;
   bool trains_;
-  size_t tiles_ = 0;
+  size_t tiles_ = 0, slots_ = 0;
   Raster raster_{};
   Buffer gaussian_memory_, tile_memory_, pair_memory_;
 };

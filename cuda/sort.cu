@@ -14,6 +14,7 @@ namespace {
 constexpr int kThreads = 256;
 constexpr int kBins = kThreads;
 constexpr int kMaxBucketsPerThread = 15;
+constexpr int kMaxBuckets = kThreads * kMaxBucketsPerThread;
 
 using Scan = cub::BlockScan<uint32_t, kThreads, cub::BLOCK_SCAN_WARP_SCANS>;
 using Reduce = cub::BlockReduce<uint2, kThreads>;
@@ -24,7 +25,8 @@ struct SortStorage {
   uint2 range;
   uint32_t bin_counts[kBins];
   float2 bin_buckets[kBins];  // The first bucket of each bin, and how many it spans.
-  uint32_t bucket_ends[kThreads * kMaxBucketsPerThread];
+  // A short list keeps its bucketed keys here too, after the buckets that it uses.
+  alignas(DepthKey) uint32_t bucket_ends[kMaxBuckets];
 };
 
 // Maps depths to buckets, never out of order. Rounding is spelled out because every pass must get
@@ -81,6 +83,15 @@ __device__ __forceinline__ Distribution Survey(const DepthKey* keys, uint32_t co
   return distribution;
 }
 
+// The tile's keys in one piece.
+__device__ __forceinline__ const DepthKey* GatherKeys(const Raster& raster, const TileList& tile) {
+  const DepthKey* slots = raster.SlotsOf(tile.row * raster.columns + tile.column);
+  if (tile.count <= raster.slots_per_tile) return slots;
+  DepthKey* list = raster.long_lists + tile.start;
+  for (uint32_t i = threadIdx.x; i < raster.slots_per_tile; i += kThreads) list[i] = slots[i];
+  return list;  // No barrier: ForEachKey gives each thread the places that it copied.
+}
+
 // Owns:  a block owns one tile, and a thread a run of its buckets.
 // Bound: the latency of its passes and barriers, which other blocks hide.
 __global__ void __launch_bounds__(kThreads) SortKernel(const Raster raster) {
@@ -88,11 +99,14 @@ __global__ void __launch_bounds__(kThreads) SortKernel(const Raster raster) {
   AwaitPreviousKernel();
   const TileList tile = raster.tiles[blockIdx.x];
   if (tile.count == 0) return;
-  const DepthKey* keys = raster.keys + tile.start;
-  DepthKey* bucketed = raster.bucketed_keys + tile.start;
+  const DepthKey* keys = GatherKeys(raster, tile);
 
   // Odd, so that the threads' runs start in different banks.
   const int run = Min<int>(CeilDiv<uint32_t>(tile.count, kThreads) | 1, kMaxBucketsPerThread);
+  const bool fits = run * kThreads * sizeof(uint32_t) + tile.count * sizeof(DepthKey) <=
+                    sizeof(shared.bucket_ends);
+  DepthKey* bucketed = fits ? reinterpret_cast<DepthKey*>(shared.bucket_ends + run * kThreads)
+                            : raster.bucketed_keys + tile.start;
   uint32_t* own_buckets = shared.bucket_ends + threadIdx.x * run;
   for (int i = 0; i < run; ++i) own_buckets[i] = 0;
   const Distribution distribution = Survey(keys, tile.count, run * kThreads, shared);

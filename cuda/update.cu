@@ -140,9 +140,9 @@ __global__ void __launch_bounds__(kThreads, 3)
       UpdateGaussian<kOptimizer>(model, thread, settings, raster);
     return;
   }
-  const uint32_t visible = raster.counters->frame.splats();
+  const uint32_t visible = raster.counters->frame.visible.splats();
   if (thread >= visible) return;
-  const uint32_t index = raster.visible[thread].key.gaussian;
+  const uint32_t index = raster.visible[thread];
   if (kOptimizer == Optimizer::kCompact) Prefetch(model, index, settings.sh_degree);
   UpdateGaussian<kOptimizer>(model, index, settings, raster);
 }

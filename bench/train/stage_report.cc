@@ -28,8 +28,8 @@ void PrintStages(const CudaProfile& profile, Optimizer optimizer) {
   const double updated = optimizer == Optimizer::kDense ? gaussians : visible;
   const double block_pairs = 2 * pairs;  // A splat touches about two of a tile's four blocks.
   const std::array<Work, kStageCount> work = {{
-      {"project", 48 * gaussians + (compact ? 160 : 256) * visible, 0},
-      {"bin", 48 * visible + 8 * pairs, 0},
+      {"project", 48 * gaussians + (compact ? 136 : 232) * visible, 0},
+      {"bin", 8 * pairs, 0},
       {"sort", 12 * pairs, 0},
       {"blend", 36 * pairs + 21 * pixels, 16 * block_pairs},
       {"loss", 24 * pixels, 3 * pixels * 70 / 32},

@@ -76,6 +76,14 @@ Case Antialiased() {
   return result;
 }
 
+// Far more than a tile's share of the room for lists.
+Case CrowdInACorner() {
+  Case result = Altered(Scatter("a crowd in a corner", 20, 20, 3000, 0.8),
+                        [](Gaussian<double>& g) { g.opacity_logit = g.opacity_logit / 4 - 3.5; });
+  result.shot.view.camera.width = result.shot.view.camera.height = 128;
+  return result;
+}
+
 std::vector<Case> Cases() {
   using Base = Gaussian<double>;
   std::vector<Case> cases = {
@@ -92,6 +100,8 @@ std::vector<Case> Cases() {
               [](Base& g) { g.opacity_logit = g.opacity_logit / 4 - 3.5; }),
       Altered(Scatter("nothing visible", 20, 20, 50, 2), [](Base& g) { g.opacity_logit = -7; }),
       Altered(Scatter("centres outside", 45, 37, 80, 8), [](Base& g) { g.position.x += 1; }),
+      Scatter("over a thousand tiles", 600, 470, 40, 20),
+      CrowdInACorner(),
       EqualDepths(),
       AroundTheNearPlane(),
       Antialiased()};
