@@ -48,7 +48,7 @@ struct Claims {
 template <int kThreads>
 __device__ __forceinline__ void ListSplat(const Raster& raster, const TileBox& box, DepthKey key) {
   using Scan = cub::BlockScan<Claims, kThreads, cub::BLOCK_SCAN_WARP_SCANS>;
-  __shared__ Scan::TempStorage scan_storage;
+  __shared__ typename Scan::TempStorage scan_storage;
   __shared__ Claims block_start;
   const uint32_t candidates = box.columns * box.rows;
   const Claim claim = candidates > 0 ? Claim::OneSplat(candidates) : Claim{};
