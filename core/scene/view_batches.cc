@@ -67,14 +67,20 @@ bool IsWhollyMasked(const Photo& photo) {
          std::ranges::all_of(photo.weight, [](uint8_t w) { return w == 0; });
 }
 
+// Each resampling blurs, so a photo that is only a little finer than the cutter wants stays as it
+// is.
+PhotoSize SizeToDecode(const Lens& lens, PhotoSize stored) {
+  if (lens.IsPinhole()) return {lens.width, lens.height};
+  if (stored.width < (ViewCutter::kFiner + 1) * lens.width) return stored;
+  return {ViewCutter::kFiner * lens.width, ViewCutter::kFiner * lens.height};
+}
+
 absl::Status AddPixels(const CaptureFiles& files, const ViewBatch& batch,
                        const LoadOptions& options, PixelUse use, Capture& capture,
                        std::vector<std::vector<View>>& all_views) {
   const Lens& lens = batch.plan.lens();
   const auto& stored = capture.frames[batch.frames[0]].size;
-  const int finer = lens.IsPinhole() ? 1 : ViewCutter::kFiner;
-  const int width = std::min(stored.width, finer * lens.width);
-  const int height = std::min(stored.height, finer * lens.height);
+  const auto [width, height] = SizeToDecode(lens, stored);
   std::vector<ViewCutter> cutters;
   if (use == PixelUse::kKeep && !lens.IsPinhole()) {
     for (const PinholeView& view : batch.plan.views())
