@@ -20,13 +20,17 @@ namespace {
 
 namespace fs = std::filesystem;
 
+fs::path PathIn(const char* variable) {
+  const char* value = std::getenv(variable);
+  return value == nullptr ? "" : value;
+}
+
 // Settings meant for a shared service, such as its store or tokens, must not reach this one.
 std::vector<std::string> ChildEnvironment() {
   std::vector<std::string> variables;
-  const char* cache = std::getenv("XDG_CACHE_HOME");
-  const char* home = std::getenv("HOME");
-  if (std::getenv("SPLATKILN_CACHE_DIR") == nullptr && (cache != nullptr || home != nullptr)) {
-    const fs::path folder = cache != nullptr ? fs::path(cache) : fs::path(home) / ".cache";
+  const fs::path cache = PathIn("XDG_CACHE_HOME"), home = PathIn("HOME");
+  if (std::getenv("SPLATKILN_CACHE_DIR") == nullptr && !(cache.empty() && home.empty())) {
+    const fs::path folder = cache.empty() ? home / ".cache" : cache;
     variables.push_back("SPLATKILN_CACHE_DIR=" + (folder / "splatkiln").string());
   }
   for (char** variable = environ; *variable != nullptr; ++variable) {

@@ -63,7 +63,7 @@ absl::StatusOr<v1::JobSpec> SpecOf(const ReconstructFlags& flags) {
 }
 
 absl::Status Run(const ReconstructFlags& flags) {
-  if (flags.scenes.size() != 1 || flags.output.empty()) {
+  if (flags.scenes.size() != 1 || flags.scenes[0].empty() || flags.output.empty()) {
     return UsageError("run takes one SCENE and -o DIR. For several scenes, use submit.");
   }
   JobRun run = {

@@ -127,6 +127,8 @@ absl::Status MoveResults(const fs::path& from, const fs::path& to, bool force) {
     if (!force) RETURN_IF_ERROR(RefuseToOverwrite(to / name));
     RETURN_IF_ERROR(MakeFolders((to / name).parent_path()));
   }
+  // An earlier model's offset would misplace this one.
+  if (force && Exists(from / "model.ply")) RemoveTree(to / "offset.json");
   for (const fs::path& name : names) RETURN_IF_ERROR(Rename(from / name, to / name));
   return SyncFolder(to);
 }

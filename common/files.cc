@@ -148,7 +148,7 @@ bool IsWithin(const fs::path& folder, const fs::path& path) {
 
 absl::StatusOr<fs::path> ResolveWithin(const fs::path& root, const fs::path& path) {
   std::error_code error;
-  const fs::path real_root = fs::canonical(root, error);
+  const fs::path real_root = fs::canonical(root / ".", error);  // The dot refuses a file.
   RETURN_IF_ERROR(Outcome(error.value(), root, "open the folder"));
   // Existence is checked last, so that the answer tells nothing of files outside.
   fs::path real = fs::weakly_canonical(real_root / path, error);

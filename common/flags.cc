@@ -21,6 +21,16 @@ absl::Status Expect(bool valid, const std::string& value, const std::string& exp
   return valid ? absl::OkStatus() : UsageError(absl::StrCat("'", value, "' is not ", expected));
 }
 
+// Abseil's longest unit is the hour.
+bool ParseTime(const std::string& text, absl::Duration* time) {
+  int days = 0;
+  if (!text.ends_with('d') || !absl::SimpleAtoi(text.substr(0, text.size() - 1), &days)) {
+    return absl::ParseDuration(text, time);
+  }
+  *time = days * absl::Hours(24);
+  return true;
+}
+
 std::string CommandNames(const CLI::App& app) {
   return absl::StrJoin(
       app.get_subcommands({}), " ",
@@ -138,8 +148,8 @@ void Command::Add(const FlagSpec& spec, int* target, int min) const {
 void Command::Add(const FlagSpec& spec, absl::Duration* target) const {
   AddOption(spec, Arity::kOne,
             [target](const std::string& value) {
-              return Expect(absl::ParseDuration(value, target) && *target > absl::ZeroDuration(),
-                            value, "a time such as 90s, 10m, 48h or inf");
+              return Expect(ParseTime(value, target) && *target > absl::ZeroDuration(), value,
+                            "a time such as 90s, 10m, 48h, 30d or inf");
             })
       ->type_name("TIME")
       ->default_str(absl::FormatDuration(*target));

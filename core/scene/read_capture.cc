@@ -251,8 +251,8 @@ absl::Status DropMissingPhotos(const CaptureFiles& files, Capture& capture) {
         capture.photo_folder,
         absl::NotFoundError(absl::StrFormat(
             "%s%d of the %d posed photos are missing: %s. They were sought in any letter case as "
-            "%s. "
-            "Put them there, or name their folder with --images.",
+            "%s. Put them there, name their folder with --images, or give the folder that holds "
+            "both the photos and the poses.",
             IsFolder(capture.photo_folder) ? "" : "there is no such folder, so ", missing.size(),
             total, ListSome(missing), std::string(kPhotoExtensions))));
   }

@@ -188,6 +188,20 @@ TEST_F(CommandsTest, AnErrorThatMerelyMentionsAProgramFailsTheJob) {
   EXPECT_EQ(WaitUntilEnded(id).attempt(), 1);
 }
 
+TEST_F(CommandsTest, ATimeMayBeInDays) {
+  StartServer();
+  const std::string id = Lines(Ok({"submit", "scene", "--deadline=2d"})).at(0);
+  EXPECT_EQ(Get(id).spec().deadline().seconds(), 2 * 24 * 3600);
+}
+
+TEST_F(CommandsTest, ADataRootThatIsAFileIsNamed) {
+  PutFile(folder_ / "scan.zip", "");
+  EXPECT_THAT(RunProgram({SiblingProgram("splatkiln-server"), "--listen", Address(), "--output-dir",
+                          output(), "--data-root", folder_ / "scan.zip"})
+                  .err,
+              HasSubstr("scan.zip: cannot open the folder"));
+}
+
 TEST_F(CommandsTest, NoServerIsAClearError) {
   const Finished list = Cli({"list"});
   EXPECT_EQ(list.code, 1);

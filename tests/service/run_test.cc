@@ -83,6 +83,21 @@ TEST_F(RunTest, ConfigRepeatsARunAndOnlyForceOverwrites) {
   EXPECT_FALSE(Must(ReadWholeFile(out_ / "model.ply")) == model);
 }
 
+TEST_F(RunTest, ForceDropsTheOldModelsOffsetButNoOtherFile) {
+  PutFile(out_ / "offset.json", "[4e6, 0, 0]");
+  PutFile(out_ / "notes.txt", "mine");
+  OutputOf(Command({"--iterations=1", "--force"}));
+  EXPECT_FALSE(Exists(out_ / "offset.json"));
+  EXPECT_TRUE(Exists(out_ / "notes.txt"));
+}
+
+TEST_F(RunTest, AnEmptyCacheHomeCountsAsUnset) {
+  OutputOf({"tar", "-C", scene(), "-cf", folder_ / "scan.tar", "."});
+  OutputOf({"env", "-C", folder_.path(), "XDG_CACHE_HOME=", "HOME=" + (folder_ / "home").string(),
+            SiblingProgram("splatkiln"), "inspect", "scan.tar"});
+  EXPECT_TRUE(Exists(folder_ / "home/.cache/splatkiln"));
+}
+
 TEST_F(RunTest, TrainsAPlyFurther) {
   OutputOf(Command({"--eval", "--preset=paper", "--iterations=1"}));
   const double untrained = Json("metrics.json")["psnr"];
