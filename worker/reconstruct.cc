@@ -7,6 +7,7 @@
 #include "common/atomic_file.h"
 #include "common/status_macros.h"
 #include "core/model/ply.h"
+#include "core/remedies/stereo_points.h"
 #include "core/results/cameras_json.h"
 #include "core/train/trainer.h"
 #include "proto/job_options.h"
@@ -36,6 +37,10 @@ class Reconstruction {
       if (CheckKnobs(preset_, {knob}).ok()) knobs.insert(knob);
     }
     ASSIGN_OR_RETURN(recipe_, MakeRecipe(preset_, scene_, knobs));
+    if (!resumed_) FindStereoPoints(recipe_, scene_);
+    if (!scene_.stereo_points.empty())
+      job_.Info(
+          absl::StrFormat("found %d points by matching the photos", scene_.stereo_points.size()));
     if (resumed_) {
       metrics_.resumed_from_step = resumed_->state.step;
     } else if (job_.HasInput("model")) {

@@ -17,6 +17,7 @@
 #include "core/cpu/backend.h"
 #include "core/remedies/calibrate.h"
 #include "core/remedies/depth_seeds.h"
+#include "core/remedies/stereo_points.h"
 #include "core/results/evaluation.h"
 #include "core/results/pictures.h"
 #include "core/scene/example/example_scene.h"
@@ -40,6 +41,7 @@ The words act in order:
   exposure, vignetting, poses, transients
                  train on the clean, the flawed and the remedied capture
   only-calibrate skip the training of those four from here on
+  no-points      train from the capture's points, from random ones, and from those of stereo
   aliasing       train with and without the filters, and score at a quarter of the size
   zoom           the same, but train at a quarter of the size and score at the full one
   depths         on a generated scene of 12 views, train without and with depth maps
@@ -92,6 +94,7 @@ class Bench {
     if (word == "aliasing") return Aliasing(scene_, Quartered(scene_).test);
     if (word == "zoom") return Aliasing(Quartered(scene_), scene_.test);
     if (word == "clean") return Clean();
+    if (word == "no-points") return NoPoints();
 
     const auto flaws = AllFlaws();
     const auto flaw = flaws.find(word);
@@ -189,6 +192,19 @@ class Bench {
     absl::PrintF("  %+.2f dB from clean; %.0f%% of the loss came back\n", psnr_ - clean,
                  100 * (psnr_ - flawed) / (clean - flawed));
     return absl::OkStatus();
+  }
+
+  absl::Status NoPoints() {
+    Scene bare = scene_;
+    bare.points.clear();
+    RETURN_IF_ERROR(CleanPsnr().status());
+    RETURN_IF_ERROR(Train("random", bare).status());
+    ASSIGN_OR_RETURN(const Recipe recipe, MakeRecipe(Preset::kFast, bare, knobs_));
+    const absl::Time start = absl::Now();
+    FindStereoPoints(recipe, bare);
+    absl::PrintF("  stereo took %.3f s for %d points\n", absl::ToDoubleSeconds(absl::Now() - start),
+                 bare.stereo_points.size());
+    return Train("stereo", bare).status();
   }
 
   absl::Status Aliasing(const Scene& scene, const std::vector<View>& resized) {

@@ -4,4 +4,4 @@ target_link_libraries(scene_bench PRIVATE splatkiln_example_scene benchmark::ben
 
 add_executable(input_quality_bench input_quality_bench.cc)
 target_link_libraries(input_quality_bench PRIVATE splatkiln_example_scene splatkiln_cpu splatkiln_cuda
-                                                  splatkiln_results splatkiln_program)
+                                                  splatkiln_remedies splatkiln_results splatkiln_program)

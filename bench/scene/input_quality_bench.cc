@@ -11,6 +11,7 @@
 #include "common/flags.h"
 #include "common/status_macros.h"
 #include "core/cpu/backend.h"
+#include "core/remedies/stereo_points.h"
 #include "core/results/evaluation.h"
 #include "core/scene/example/example_scene.h"
 #include "core/scene/load_scene.h"
@@ -106,7 +107,9 @@ void Retrace(const Flags& flags, const ExampleOptions& options, Scene& scene) {
 }
 
 absl::Status TrainAndScore(const Flags& flags, Backend& backend, const std::string& name,
-                           const Scene& scene, const std::vector<View>& test) {
+                           Scene scene, const std::vector<View>& test) {
+  ASSIGN_OR_RETURN(const Recipe unseeded, MakeRecipe(Preset::kFast, scene, flags.knobs));
+  FindStereoPoints(unseeded, scene);
   absl::PrintF("%-24s %4d views ", name, scene.train.size());
   double sum = 0;
   for (int seed = 0; seed < flags.seeds; ++seed) {

@@ -11,7 +11,6 @@
 #include "core/remedies/exposure.h"
 #include "core/remedies/poses.h"
 #include "core/remedies/transients.h"
-#include "core/scene/photo_ops.h"
 #include "core/train/seed_model.h"
 #include "core/train/trainer.h"
 
@@ -46,26 +45,6 @@ Remedies Prescribe(const RemedyOptions& options, const Flaws& flaws) {
               flaws.erratic_stops > std::max(kErraticStops, kErraticShare * flaws.exposure_stops)),
           use(options.poses, flaws.pose_degrees > kPoseDegrees),
           use(options.transients, flaws.transient_share > kTransientShare)};
-}
-
-// At most `photos` of the training views, evenly spread, each of at most `pixels`.
-Scene Reduce(const Scene& scene, double pixels, size_t photos = SIZE_MAX) {
-  Scene small = {.train = std::vector<View>(std::min(photos, scene.train.size())),
-                 .points = scene.points,
-                 .subject_bounds = scene.subject_bounds,
-                 .background = scene.background};
-  ParallelFor(
-      small.train.size(),
-      [&](size_t i) {
-        const View& view = scene.train[i * scene.train.size() / small.train.size()];
-        const double scale =
-            std::min(1.0, std::sqrt(pixels / view.photo.width / view.photo.height));
-        const int width = int(std::ceil(view.photo.width * scale));
-        const int height = int(std::ceil(view.photo.height * scale));
-        small.train[i] = ResizeView(view, width, height);
-      },
-      1);
-  return small;
 }
 
 // What one pilot says of each photo.

@@ -13,6 +13,7 @@
 #include "core/scene/capture_files.h"
 #include "core/scene/parallel.h"
 #include "core/scene/photo_codec.h"
+#include "core/train/seed_model.h"
 
 namespace splatkiln {
 namespace {
@@ -78,8 +79,10 @@ std::optional<DepthScale> FitScale(const std::vector<Sighting>& sightings) {
   return DepthScale{line[0], line[1]};
 }
 
-std::vector<SeedPoint> LiftPoints(const View& view, const Photo& map, const DepthScale& line,
-                                  size_t count, Random random) {
+}  // namespace
+
+std::vector<SeedPoint> LiftPoints(const View& view, size_t count, Random random,
+                                  absl::FunctionRef<double(Vec2<double> pixel)> depth_at) {
   const Camera& camera = view.camera;
   std::vector<SeedPoint> points;
   for (size_t i = 0; i < count; ++i) {
@@ -87,11 +90,10 @@ std::vector<SeedPoint> LiftPoints(const View& view, const Photo& map, const Dept
     const Vec2<double> pixel = {share.x * camera.width, share.y * camera.height};
     const size_t index = size_t(pixel.y) * camera.width + size_t(pixel.x);
     const auto blank = [&](const auto& plane) { return !plane.empty() && plane[index] < 128; };
-    const double inverse_depth = line.InverseDepth(ValueAt(map, camera, pixel));
-    // Within one of the map's levels of zero, the depth could be anything.
-    if (blank(view.photo.alpha) || blank(view.photo.weight) || inverse_depth <= line.scale)
-      continue;
-    const Vec3d point = Unproject(camera, pixel, 1 / inverse_depth);
+    if (blank(view.photo.alpha) || blank(view.photo.weight)) continue;
+    const double depth = depth_at(pixel);
+    if (depth == 0) continue;
+    const Vec3d point = Unproject(camera, pixel, depth);
     const uint8_t* rgb = &view.photo.rgb[3 * index];
     points.push_back(
         {camera.rotation.TransposeTimes(point - camera.translation), {rgb[0], rgb[1], rgb[2]}});
@@ -99,19 +101,20 @@ std::vector<SeedPoint> LiftPoints(const View& view, const Photo& map, const Dept
   return points;
 }
 
-}  // namespace
-
 absl::StatusOr<size_t> SeedFromDepth(Scene& scene, DepthMapOf map_of, const Recipe& recipe) {
   constexpr size_t kMostPoints = 300000;
-  const size_t count = recipe.max_gaussians > 0
-                           ? std::min<size_t>(kMostPoints, recipe.max_gaussians / 2)
-                           : kMostPoints;
+  const size_t count = std::min(kMostPoints, MostSeeds(recipe));
   std::vector<std::vector<SeedPoint>> lifted(scene.train.size());
   RETURN_IF_ERROR(ForEachInParallel(lifted.size(), {}, [&](size_t i) -> absl::Status {
     const View& view = scene.train[i];
     ASSIGN_OR_RETURN(const Photo map, map_of(view));
-    if (const auto line = FitScale(SightPoints(scene, view.camera, map)))
-      lifted[i] = LiftPoints(view, map, *line, CeilDiv(count, lifted.size()), Random(i));
+    const auto line = FitScale(SightPoints(scene, view.camera, map));
+    if (!line) return absl::OkStatus();
+    lifted[i] = LiftPoints(view, CeilDiv(count, lifted.size()), Random(i), [&](Vec2<double> pixel) {
+      const double inverse_depth = line->InverseDepth(ValueAt(map, view.camera, pixel));
+      // Within one of the map's levels of zero, the depth could be anything.
+      return inverse_depth > line->scale ? 1 / inverse_depth : 0;
+    });
     return absl::OkStatus();
   }));
   size_t used = 0;

@@ -7,10 +7,15 @@
 
 #include "absl/functional/function_ref.h"
 #include "absl/status/statusor.h"
+#include "core/math/random.h"
 #include "core/scene/scene.h"
 #include "core/train/recipe.h"
 
 namespace splatkiln {
+
+// The points behind up to `count` random pixels of the photo. A depth of zero gives none.
+std::vector<SeedPoint> LiftPoints(const View& view, size_t count, Random random,
+                                  absl::FunctionRef<double(Vec2<double> pixel)> depth_at);
 
 // A grey picture of a view's inverse depth, at any size, and with any scale and offset.
 using DepthMapOf = absl::FunctionRef<absl::StatusOr<Photo>(const View&)>;

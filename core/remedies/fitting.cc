@@ -1,12 +1,34 @@
 #include "core/remedies/fitting.h"
 
 #include <algorithm>
+#include <cmath>
 #include <utility>
 
 #include "core/model/parallel.h"
+#include "core/scene/photo_ops.h"
 #include "core/train/training_frame.h"
 
 namespace splatkiln {
+
+Scene Reduce(const Scene& scene, double pixels, size_t photos) {
+  Scene small = {.train = std::vector<View>(std::min(photos, scene.train.size())),
+                 .points = scene.points,
+                 .subject_bounds = scene.subject_bounds,
+                 .background = scene.background,
+                 .stereo_points = scene.stereo_points};
+  ParallelFor(
+      small.train.size(),
+      [&](size_t i) {
+        const View& view = scene.train[i * scene.train.size() / small.train.size()];
+        const double scale =
+            std::min(1.0, std::sqrt(pixels / view.photo.width / view.photo.height));
+        const int width = int(std::ceil(view.photo.width * scale));
+        const int height = int(std::ceil(view.photo.height * scale));
+        small.train[i] = ResizeView(view, width, height);
+      },
+      1);
+  return small;
+}
 
 Neighbors FindNeighbors(const Scene& scene, size_t count) {
   const std::vector<View>& views = scene.train;

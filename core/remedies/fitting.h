@@ -17,6 +17,9 @@ inline float RobustWeight(float residual, float typical) {
   return 1 / (1 + Square(residual / (2 * typical)));
 }
 
+// At most `photos` of the training views, evenly spread, each of at most `pixels`.
+Scene Reduce(const Scene& scene, double pixels, size_t photos = SIZE_MAX);
+
 // For each view, up to `count` others that stand and look most alike, the nearest first.
 using Neighbors = std::vector<std::vector<int>>;
 Neighbors FindNeighbors(const Scene& scene, size_t count);

@@ -74,7 +74,8 @@ void DiagnosePoints(const Capture& capture, std::vector<std::string>& warnings) 
   const PointCloud& cloud = capture.cloud;
   if (cloud.points.empty() && !capture.subject_bounds) {
     warnings.emplace_back(
-        "There are no points, so training starts from random ones, and may leave more floaters.");
+        "There are no points, so the start is rougher and the model may be too. Add those that "
+        "came with the poses, if there are any.");
   } else if (!cloud.points.empty() && cloud.points.size() < 500) {
     warnings.push_back(
         absl::StrFormat("There are only %d points, where a good capture has tens of thousands. Add "

@@ -51,6 +51,8 @@ struct Scene {
   Vec3f background{};  // What the capture's convention puts behind transparent pixels.
   std::vector<std::string> warnings;
   double views_per_photo = 1;  // In `train`. A wide lens gives several, which do not overlap.
+  // Seeds for a capture without `points`. Unlike those, they have no say in the training frame.
+  std::vector<SeedPoint> stereo_points;
 };
 
 }  // namespace splatkiln

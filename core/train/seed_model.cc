@@ -71,14 +71,18 @@ std::vector<float> NeighborDistances(const std::vector<Vec3f>& points) {
 
 }  // namespace
 
+size_t MostSeeds(const Recipe& recipe) {
+  return recipe.max_gaussians > 0 ? CeilDiv(recipe.max_gaussians, 2) : SIZE_MAX;
+}
+
 Model SeedModel(const Scene& scene, const Recipe& recipe) {
-  // Half of the budget is left for growth, which knows better where it is needed.
-  const size_t cap = recipe.max_gaussians > 0 ? CeilDiv(recipe.max_gaussians, 2) : SIZE_MAX;
+  const size_t cap = MostSeeds(recipe);
+  const std::vector<SeedPoint>& known = scene.points.empty() ? scene.stereo_points : scene.points;
   std::vector<SeedPoint> random_points;
-  if (recipe.random_start || scene.points.size() <= kNeighbors) {
+  if (recipe.random_start || known.size() <= kNeighbors) {
     random_points = RandomPoints(scene, std::min(kRandomPoints, cap), Random(recipe.seed));
   }
-  const std::vector<SeedPoint>& points = random_points.empty() ? scene.points : random_points;
+  const std::vector<SeedPoint>& points = random_points.empty() ? known : random_points;
 
   Model model;
   model.sh_degree = 0;  // The trainer adds the higher bands, which start at zero.

@@ -6,6 +6,9 @@
 
 namespace splatkiln {
 
+// Half of the budget is left for growth, which knows better where it is needed.
+size_t MostSeeds(const Recipe& recipe);
+
 // The Gaussians that training starts from, in the capture's frame: one for each of its points, as
 // large as the gaps between them, or random ones where it has none. Needs no backend.
 Model SeedModel(const Scene& scene, const Recipe& recipe);

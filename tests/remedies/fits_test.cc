@@ -5,6 +5,7 @@
 #include "core/remedies/depth_seeds.h"
 #include "core/remedies/exposure.h"
 #include "core/remedies/poses.h"
+#include "core/remedies/stereo_points.h"
 #include "core/remedies/transients.h"
 #include "core/scene/photo_codec.h"
 #include "tests/model/support.h"
@@ -210,19 +211,52 @@ TEST(TransientTest, VignettingThatTheGridExplainsIsNoDisagreement) {
   EXPECT_LT(worst_error(true), 0.7 * worst_error(false));
 }
 
+// As shares of the true distance.
+std::vector<double> DepthErrors(const Camera& camera, absl::Span<const SeedPoint> points) {
+  std::vector<double> errors;
+  for (const SeedPoint& point : points) {
+    const Vec3d ray = point.position - camera.Center();
+    const auto hit = TraceRay(camera.Center(), Normalized(ray), kOptions.surroundings);
+    errors.push_back(std::abs(Length(ray) / hit.value_or(SurfaceHit{1}).distance - 1));
+  }
+  return errors;
+}
+
+TEST(StereoTest, PointsLieOnTheSurfacesWhateverTheExposure) {
+  Scene scene = MakeExampleScene({.width = 128, .height = 96, .photos = 48, .points = 0});
+  VaryExposure(scene);
+  for (View& view : scene.test) view = {};  // Reading one would crash.
+  FindStereoPoints({.max_gaussians = 2 * 42 * 200, .grow_by_error = true}, scene);
+  ASSERT_GT(scene.stereo_points.size(), 42 * 100);
+  const auto first_views = absl::MakeConstSpan(scene.stereo_points).first(100);
+  EXPECT_LT(Quantile(DepthErrors(scene.train[0].camera, first_views), 0.7), 0.05);
+}
+
+TEST(StereoTest, FindsNoneWhereItIsNotWantedOrHasNothingToMatch) {
+  const auto count = [](Scene scene, const Recipe& recipe) {
+    FindStereoPoints(recipe, scene);
+    return scene.stereo_points.size();
+  };
+  constexpr Recipe kFast = {.max_gaussians = 400, .grow_by_error = true};
+  Scene bare = Clean();
+  bare.points.clear();
+  EXPECT_GT(count(bare, kFast), 0);
+  EXPECT_EQ(count(Clean(), kFast), 0);
+  EXPECT_EQ(count(bare, {}), 0);
+  EXPECT_EQ(count(bare, {.random_start = true, .grow_by_error = true}), 0);
+  EXPECT_EQ(count({.train = {bare.train[0]}}, kFast), 0);
+  EXPECT_EQ(count({.train = std::vector<View>(8, bare.train[0])}, kFast), 0);
+  for (View& view : bare.train) std::ranges::fill(view.photo.rgb, 90);
+  EXPECT_EQ(count(bare, kFast), 0);
+}
+
 TEST(DepthTest, SeedsLieOnTheSurfaces) {
   Scene scene = Clean();
   const auto map_of = [](const View& view) { return ExampleDepthMap(kOptions, view.camera); };
   EXPECT_EQ(Must(SeedFromDepth(scene, map_of, {.max_gaussians = 2 * 17 * 100})), 17);
   ASSERT_GT(scene.points.size(), Clean().points.size() + 1500);
-  const Vec3d eye = scene.train[0].camera.Center();
-  std::vector<float> errors;
-  for (size_t i = 0; i < 100; ++i) {  // The first view's.
-    const Vec3d ray = scene.points[Clean().points.size() + i].position - eye;
-    const auto hit = TraceRay(eye, Normalized(ray), kOptions.surroundings);
-    errors.push_back(float(std::abs(Length(ray) / hit.value_or(SurfaceHit{1}).distance - 1)));
-  }
-  EXPECT_LT(Quantile(errors, 0.9), 0.02);
+  const auto first_views = absl::MakeConstSpan(scene.points).subspan(Clean().points.size(), 100);
+  EXPECT_LT(Quantile(DepthErrors(scene.train[0].camera, first_views), 0.9), 0.02);
 }
 
 TEST(DepthTest, MapsOfDepthRatherThanItsInverseAreRefused) {

@@ -42,6 +42,16 @@ TEST_F(RemedyJobTest, AResumedJobKeepsItsCorrections) {
   EXPECT_TRUE(resumed == ResultOf(Submit(spec), "model.ply"));
 }
 
+TEST_F(RemedyJobTest, ACaptureWithoutPointsGetsSome) {
+  RemoveTree(scene());
+  Must(WriteExampleScene({.photos = 40, .points = 0}, ExampleFormat::kColmapBinary, scene()));
+  StartServer();
+  StartWorker();
+  const std::string id = Submit(Spec("", 1));
+  EXPECT_GT(WaitUntilEnded(id).metrics().at("gaussians"), 1000);
+  EXPECT_THAT(LogOf(id), HasSubstr("points by matching the photos"));
+}
+
 TEST_F(RemedyJobTest, DepthMapsAddGaussiansAndAMissingOneIsNamed) {
   const ExampleOptions options = {.width = 48, .height = 36, .photos = 16};
   for (int i = 0; i < options.photos; ++i) {

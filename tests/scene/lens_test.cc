@@ -1,5 +1,6 @@
 #include "core/scene/lens.h"
 
+#include "core/scene/photo_ops.h"
 #include "core/scene/read_capture.h"
 #include "tests/scene/support.h"
 
@@ -168,6 +169,22 @@ TEST_F(LensProjectTest, ACircularFisheyesBlackCornersAreNotTrainedOn) {
   for (const View& view : scene.test) {
     EXPECT_GT(Psnr(view.photo, FlatPhoto(view.photo.width, view.photo.height, 200)), 60);
   }
+}
+
+TEST_F(LensProjectTest, AnOddSizeCostsAReducedPhotoNoSharpness) {
+  const auto psnr = [&](int width, int height) {
+    Write(kColmapBinary, {.width = width,
+                          .height = height,
+                          .photos = 2,
+                          .points = 10,
+                          .lens_model = "SIMPLE_RADIAL",
+                          .lens_parameters = {140, 80, 60, -0.1}});
+    const View view = Load({.eval = true, .resolution = 2}).test.at(0);
+    const Camera fine = view.camera.Resized(2 * view.photo.width, 2 * view.photo.height);
+    return Psnr(view.photo,
+                ResizePhoto(TraceExampleView({}, fine).photo, view.photo.width, view.photo.height));
+  };
+  EXPECT_NEAR(psnr(161, 121), psnr(160, 120), 1.5);
 }
 
 TEST_F(LensProjectTest, AnAbsurdLensIsReported) {

@@ -1,0 +1,14 @@
+// Points for a capture that has poses but none of its own. From random ones, whatever lies far
+// away is hidden by the fog in front of it, and is learnt there instead.
+#pragma once
+
+#include "core/scene/scene.h"
+#include "core/train/recipe.h"
+
+namespace splatkiln {
+
+// Fills scene.stereo_points by matching patches between neighbouring training photos, if the
+// recipe would otherwise start from random points without being asked to.
+void FindStereoPoints(const Recipe& recipe, Scene& scene);
+
+}  // namespace splatkiln
