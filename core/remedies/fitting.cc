@@ -16,10 +16,14 @@ Scene Reduce(const Scene& scene, double pixels, size_t photos) {
                  .subject_bounds = scene.subject_bounds,
                  .background = scene.background,
                  .stereo_points = scene.stereo_points};
+  const size_t faces = std::lround(scene.views_per_photo);
   ParallelFor(
       small.train.size(),
       [&](size_t i) {
-        const View& view = scene.train[i * scene.train.size() / small.train.size()];
+        // Takes a cube's faces in turn, where an even stride might hit the same one each time.
+        const size_t even = i * scene.train.size() / small.train.size();
+        const View& view =
+            scene.train[std::min(even - even % faces + i % faces, scene.train.size() - 1)];
         const double scale =
             std::min(1.0, std::sqrt(pixels / view.photo.width / view.photo.height));
         const int width = int(std::ceil(view.photo.width * scale));

@@ -153,7 +153,7 @@ void FindStereoPoints(const Recipe& recipe, Scene& scene) {
   constexpr size_t kMostPhotos = 300;
   constexpr size_t kMostRays = 100000;
   constexpr double kPixels = 64e3;
-  const Scene small = Reduce(scene, kPixels, kMostPhotos);
+  const Scene small = Reduce(scene, kPixels, size_t(kMostPhotos * scene.views_per_photo));
   const size_t views = small.train.size();
   std::vector<cv::Mat1f> greys(views);
   std::ranges::transform(small.train, greys.begin(), Grey, &View::photo);

@@ -211,6 +211,21 @@ TEST(TransientTest, VignettingThatTheGridExplainsIsNoDisagreement) {
   EXPECT_LT(worst_error(true), 0.7 * worst_error(false));
 }
 
+TEST(ReduceTest, KeepsEveryFaceOfACube) {
+  Scene scene = {.views_per_photo = 3};
+  for (int i = 0; i < 9; ++i) {
+    scene.train.push_back(Clean().train[i]);
+    scene.train.back().name = std::to_string(i);
+  }
+  const auto names = [&](size_t count) {
+    std::string joined;
+    for (const View& view : Reduce(scene, 100, count).train) joined += view.name;
+    return joined;
+  };
+  EXPECT_EQ(names(3), "048");
+  EXPECT_EQ(names(100), "012345678");
+}
+
 // As shares of the true distance.
 std::vector<double> DepthErrors(const Camera& camera, absl::Span<const SeedPoint> points) {
   std::vector<double> errors;
