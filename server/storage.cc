@@ -301,8 +301,8 @@ absl::Status Storage::Download(const fs::path& folder, const v1::DownloadFileReq
 std::vector<fs::path> Storage::UnusedSince(const fs::path& parent, absl::Time time) const {
   std::vector<fs::path> folders;
   for (const fs::path& folder : FolderEntries(output_dir_ / parent)) {
-    struct stat info {};
-    if (stat(folder.c_str(), &info) == 0 && absl::TimeFromTimespec(info.st_mtim) < time) {
+    const absl::Time used = LastChange(folder);
+    if (used != absl::InfinitePast() && used < time) {
       folders.push_back(folder.lexically_relative(output_dir_));
     }
   }
