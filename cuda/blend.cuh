@@ -6,6 +6,8 @@
 // so hidden that it would add less than a quarter of an 8-bit step to each of its pixels.
 #pragma once
 
+#include <type_traits>
+
 #include "cuda/raster.cuh"
 #include "cuda/tensor_core.cuh"
 
@@ -49,6 +51,31 @@ struct LanePixels {
         y(__float2half2_rn(BlockRow(lane) - kBlockMiddle)) {}
 };
 
+// The same, each moved to where the photo sampled it. They no longer share a row.
+struct ShiftedPixels {
+  __half2 x, y;
+
+  __device__ __forceinline__ ShiftedPixels(const Raster& raster, const PixelBlock& block,
+                                           const PhotoBytes& photo) {
+    const int column = block.left() + BlockColumn(), row = block.top() + BlockRow();
+    const Vec2<float> left = SampleShift(photo, raster.width, raster.height, column, row);
+    const Vec2<float> right = SampleShift(photo, raster.width, raster.height, column + 1, row);
+    const LanePixels centers;
+    x = centers.x + __floats2half2_rn(left.x, right.x);
+    y = centers.y + __floats2half2_rn(left.y, right.y);
+  }
+};
+
+template <bool kShifted>
+__device__ __forceinline__ auto PixelsOfLane(const Raster& raster, const PixelBlock& block,
+                                             const PhotoBytes& photo) {
+  if constexpr (kShifted) {
+    return ShiftedPixels(raster, block, photo);
+  } else {
+    return LanePixels();
+  }
+}
+
 // One attribute of eight splats: a single load from shared memory.
 struct alignas(16) Octet {
   static constexpr int kSize = 8;
@@ -87,23 +114,23 @@ class alignas(16) StagedSplats {
   }
 
   // Of the eight splats from slot `first` on.
-  __device__ __forceinline__ void Alphas(int first, const LanePixels& pixels,
-                                         __half2* alphas) const {
+  template <typename Pixels>
+  __device__ __forceinline__ void Alphas(int first, const Pixels& pixels, __half2* alphas) const {
     const Octet u = Load(kU, first), u_x = Load(kUx, first), u_y = Load(kUy, first);
     const Octet v = Load(kV, first), v_y = Load(kVy, first),
                 log2_opacity = Load(kLog2Opacity, first);
 #pragma unroll
-    for (int p = 0; p < Octet::kSize / 2; ++p) {
-      // A lane's pixels share a row, so what depends on y alone is done for two splats at once.
-      const __half2 row_u = __hfma2(u_y.pair[p], pixels.y, u.pair[p]);
-      const __half2 row_v = __hfma2(v_y.pair[p], pixels.y, v.pair[p]);
-      const __half2 row_peak = __hfma2(__hneg2(row_v), row_v, log2_opacity.pair[p]);
-#pragma unroll
-      for (int i = 2 * p; i < 2 * p + 2; ++i) {
-        const __half2 pixel_u = __hfma2(u_x[i], pixels.x, Octet::Spread(row_u, i));
-        const __half2 exponent = __hfma2(__hneg2(pixel_u), pixel_u, Octet::Spread(row_peak, i));
-        alphas[i] = __hmul2(Exp2(exponent), __hge2(exponent, __float2half2_rn(kLog2MinAlpha)));
-      }
+    for (int i = 0; i < Octet::kSize; ++i) {
+      // Where a lane's pixels share a row, what depends on y alone is done for two splats at once.
+      constexpr bool kShareRow = std::is_same_v<Pixels, LanePixels>;
+      const auto of = [&](const Octet& octet) { return kShareRow ? octet.pair[i / 2] : octet[i]; };
+      const auto own = [&](__half2 row) { return kShareRow ? Octet::Spread(row, i) : row; };
+      const __half2 row_u = __hfma2(of(u_y), pixels.y, of(u));
+      const __half2 row_v = __hfma2(of(v_y), pixels.y, of(v));
+      const __half2 row_peak = __hfma2(__hneg2(row_v), row_v, of(log2_opacity));
+      const __half2 pixel_u = __hfma2(u_x[i], pixels.x, own(row_u));
+      const __half2 exponent = __hfma2(__hneg2(pixel_u), pixel_u, own(row_peak));
+      alphas[i] = __hmul2(Exp2(exponent), __hge2(exponent, __float2half2_rn(kLog2MinAlpha)));
     }
   }
 

@@ -10,20 +10,22 @@ struct WarpStorage {
   StagedSplats<kWarpSize> splats;
   BlockSums sums[kWarpSize];
   union {
-    ColorSums::Storage color_sums;
+    PixelProducts::Storage products;
     GradientRecord gradients[kWarpSize];
   };
 };
 
 // A lane's two pixels, as PixelBlendBackward describes them.
-template <bool kStatistics>
+template <bool kStatistics, bool kShifted>
 class BackwardState {
  public:
   __device__ __forceinline__ BackwardState(const Raster& raster, const PixelBlock& block,
-                                           Vec3f background)
-      : d_color_{Gradient(raster, block, 0), Gradient(raster, block, 1),
+                                           Vec3f background, const PhotoBytes& photo)
+      : pixels_(PixelsOfLane<kShifted>(raster, block, photo)),
+        d_color_{Gradient(raster, block, 0), Gradient(raster, block, 1),
                  Gradient(raster, block, 2)},
-        color_sums_(d_color_) {
+        color_sums_(d_color_),
+        moment_sums_(pixels_) {
 #pragma unroll
     for (int c = 0; c < 3; ++c)
       behind_ = __hfma2(d_color_[c], __float2half2_rn(background[c]), behind_);
@@ -42,7 +44,7 @@ class BackwardState {
       weights[i] = __hmul2(alphas[i], transmittance);
       transmittance = __hfma2(__hneg2(alphas[i]), transmittance, transmittance);
     }
-    color_sums_.Sum(weights, shared.color_sums, shared.sums + first);
+    color_sums_.Sum(weights, shared.products, shared.sums + first);
 
 #pragma unroll
     for (int octet = kBatchSize - Octet::kSize; octet >= 0; octet -= Octet::kSize) {
@@ -58,7 +60,11 @@ class BackwardState {
         q[octet + i] = __hmul2(weights[octet + i], contrast);
       }
     }
-    moment_sums_.Sum(q, shared.sums + first);
+    if constexpr (kShifted) {
+      moment_sums_.Sum(q, shared.products, shared.sums + first);
+    } else {
+      moment_sums_.Sum(q, shared.sums + first);
+    }
     __syncwarp();
   }
 
@@ -68,11 +74,12 @@ class BackwardState {
     return raster.pixel_gradients[raster.ImageIndex(channel, block.column, block.row)];
   }
 
-  LanePixels pixels_;
+  std::conditional_t<kShifted, ShiftedPixels, LanePixels> pixels_;
   __half2 d_color_[3];
   __half2 behind_{};
   ColorSums color_sums_;
-  MomentSums<kStatistics> moment_sums_;
+  std::conditional_t<kShifted, ShiftedMomentSums<kStatistics>, MomentSums<kStatistics>>
+      moment_sums_;
 };
 
 __device__ __forceinline__ void AtomicAdd(float4* target, float4 value) {
@@ -123,9 +130,10 @@ __device__ __forceinline__ void AddGradients(const Raster& raster, uint32_t gaus
 // Owns:  a warp owns one block, and walks its batches back to front, two at a time. While it
 //        blends, a lane owns two pixels; before and after, one of the 32 splats.
 // Bound: instruction issue and shared-memory bandwidth, about equally.
-template <bool kStatistics>
-__global__ void __launch_bounds__(kWarpSize, Min(kStatistics ? 16 : 20, kResidentBlocks))
-    BlendBackwardKernel(const Raster raster, const Vec3f background) {
+template <bool kStatistics, bool kShifted>
+__global__ void __launch_bounds__(kWarpSize,
+                                  Min(kStatistics || kShifted ? 16 : 20, kResidentBlocks))
+    BlendBackwardKernel(const Raster raster, const Vec3f background, const PhotoBytes photo) {
   __shared__ WarpStorage shared;
   AwaitPreviousKernel();
   const PixelBlock block(raster.tiles[blockIdx.x / kBlocksPerTile], blockIdx.x % kBlocksPerTile);
@@ -142,7 +150,7 @@ __global__ void __launch_bounds__(kWarpSize, Min(kStatistics ? 16 : 20, kResiden
   uint32_t next_gaussian = blended((batch & ~1) - 2);
   PendingSplat pending(raster, blended(batch & ~1));
   __half2 next_transmittance = block.Transmittance(raster, batch);
-  BackwardState<kStatistics> state(raster, block, background);
+  BackwardState<kStatistics, kShifted> state(raster, block, background, photo);
   while (batch >= 0) {
     const int first_batch = batch & ~1;
     const uint32_t gaussian = pending.gaussian();
@@ -169,9 +177,13 @@ __global__ void __launch_bounds__(kWarpSize, Min(kStatistics ? 16 : 20, kResiden
 }  // namespace
 
 void BlendBackward(const Queue& queue, const Raster& raster, Vec3f background,
-                   bool gather_statistics) {
-  queue.Launch(gather_statistics ? BlendBackwardKernel<true> : BlendBackwardKernel<false>,
-               raster.tile_count() * kBlocksPerTile, kWarpSize, raster, background);
+                   const PhotoBytes& photo, bool gather_statistics) {
+  const auto centered =
+      gather_statistics ? BlendBackwardKernel<true, false> : BlendBackwardKernel<false, false>;
+  const auto shifted =
+      gather_statistics ? BlendBackwardKernel<true, true> : BlendBackwardKernel<false, true>;
+  queue.Launch(photo.shift != nullptr ? shifted : centered, raster.tile_count() * kBlocksPerTile,
+               kWarpSize, raster, background, photo);
 }
 
 }  // namespace splatkiln::gpu

@@ -23,8 +23,7 @@ struct BlendState {
   }
 
   // Blends the batch into a layer of its own in half precision, and that into the pixels in full.
-  __device__ __forceinline__ void AddBatch(const SplatQueue& queue, int first,
-                                           const LanePixels& pixels) {
+  __device__ __forceinline__ void AddBatch(const SplatQueue& queue, int first, const auto& pixels) {
     __half2 layer[3] = {};
     __half2 clear = __float2half2_rn(1);
 #pragma unroll
@@ -58,7 +57,8 @@ struct ImageOutput {
   float4* image;
 
   __device__ __forceinline__ void Write(const Raster& raster, const PixelBlock& block,
-                                        const BlendState& state, Vec3f /*background*/) const {
+                                        const BlendState& state, Vec3f /*background*/,
+                                        const PhotoBytes& /*photo*/) const {
     const int x = block.left() + BlockColumn(), y = block.top() + BlockRow();
 #pragma unroll
     for (int p = 0; p < 2; ++p) {
@@ -72,11 +72,11 @@ struct ImageOutput {
 
 struct ResidualOutput {
   static constexpr bool kTrains = true;
-  PhotoBytes photo;
   bool escapes_clamp;
 
   __device__ __forceinline__ void Write(const Raster& raster, const PixelBlock& block,
-                                        const BlendState& state, Vec3f background) const {
+                                        const BlendState& state, Vec3f background,
+                                        const PhotoBytes& photo) const {
     const int x = block.left() + BlockColumn(), y = block.top() + BlockRow();
     PhotoSample samples[2] = {};  // Zero beyond the image, which is the padding that SSIM wants.
 #pragma unroll
@@ -104,16 +104,17 @@ struct ResidualOutput {
 // Owns:  a warp owns one block of the tile. It reads the list 32 at a time, queues the splats that
 //        touch its block, and blends whenever a batch is full. Warps never wait for each other.
 // Bound: instruction issue and the exponential unit, about equally.
-template <typename Output>
+template <typename Output, bool kShifted>
 __global__ void __launch_bounds__(kBlocksPerTile* kWarpSize, 8)
-    BlendKernel(const Raster raster, const Vec3f background, const Output output) {
+    BlendKernel(const Raster raster, const Vec3f background, const PhotoBytes photo,
+                const Output output) {
   __shared__ SplatQueue queues[kBlocksPerTile];
   AwaitPreviousKernel();
   const int quarter = threadIdx.x / kWarpSize;
   SplatQueue& queue = queues[quarter];
   const TileList tile = raster.tiles[blockIdx.x];
   const PixelBlock block(tile, quarter);
-  const LanePixels pixels;
+  const auto pixels = PixelsOfLane<kShifted>(raster, block, photo);
 
   BlendState state{};
 #pragma unroll
@@ -164,24 +165,27 @@ __global__ void __launch_bounds__(kBlocksPerTile* kWarpSize, 8)
   if (Output::kTrains && Lane() == 0) block.BatchCount(raster) = batches;
 #pragma unroll
   for (int p = 0; p < 2; ++p) state.color[p] += background * state.transmittance[p];
-  output.Write(raster, block, state, background);
+  output.Write(raster, block, state, background, photo);
 }
 
-template <typename Output>
-void Blend(const Queue& queue, const Raster& raster, Vec3f background, Output output) {
-  queue.Launch(BlendKernel<Output>, raster.tile_count(), kBlocksPerTile * kWarpSize, raster,
-               background, output);
+template <bool kShifted, typename Output>
+void Blend(const Queue& queue, const Raster& raster, Vec3f background, const PhotoBytes& photo,
+           Output output) {
+  queue.Launch(BlendKernel<Output, kShifted>, raster.tile_count(), kBlocksPerTile * kWarpSize,
+               raster, background, photo, output);
 }
 
 }  // namespace
 
 void BlendImage(const Queue& queue, const Raster& raster, Vec3f background, float4* image) {
-  Blend(queue, raster, background, ImageOutput{image});
+  Blend<false>(queue, raster, background, {}, ImageOutput{image});
 }
 
 void BlendResiduals(const Queue& queue, const Raster& raster, Vec3f background,
                     const PhotoBytes& photo, bool escapes_clamp) {
-  Blend(queue, raster, background, ResidualOutput{photo, escapes_clamp});
+  const auto blend =
+      photo.shift != nullptr ? Blend<true, ResidualOutput> : Blend<false, ResidualOutput>;
+  blend(queue, raster, background, photo, {escapes_clamp});
 }
 
 }  // namespace splatkiln::gpu

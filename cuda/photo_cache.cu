@@ -6,18 +6,20 @@
 namespace splatkiln::gpu {
 
 size_t ByteCount(const Photo& photo) {
-  return photo.rgb.size() + photo.alpha.size() + photo.weight.size();
+  return photo.rgb.size() + photo.alpha.size() + photo.weight.size() + photo.shift.size();
 }
 
 PhotoBytes PhotoAt(const Photo& photo, const char* memory) {
-  const auto* rgb = reinterpret_cast<const uint8_t*>(memory);
-  const uint8_t* alpha = rgb + photo.rgb.size();
-  return {photo.width, photo.height, rgb, photo.alpha.empty() ? nullptr : alpha,
-          photo.weight.empty() ? nullptr : alpha + photo.alpha.size()};
+  const auto next = [&](const std::vector<uint8_t>& plane) {
+    const char* start = std::exchange(memory, memory + plane.size());
+    return plane.empty() ? nullptr : reinterpret_cast<const uint8_t*>(start);
+  };
+  return {photo.width,       photo.height,       next(photo.rgb),
+          next(photo.alpha), next(photo.weight), next(photo.shift)};
 }
 
 absl::Status CopyPhoto(const Photo& photo, char* memory, cudaStream_t stream) {
-  for (const auto* part : {&photo.rgb, &photo.alpha, &photo.weight}) {
+  for (const auto* part : {&photo.rgb, &photo.alpha, &photo.weight, &photo.shift}) {
     if (part->empty()) continue;
     CUDA_TRY(cudaMemcpyAsync(memory, part->data(), part->size(), cudaMemcpyHostToDevice, stream));
     memory += part->size();

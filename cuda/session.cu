@@ -205,7 +205,7 @@ class CudaSession final : public Session {
     timer_.Ended(Stage::kBlend);
     TakeLoss(queue_, raster, step.ssim_weight);
     timer_.Ended(Stage::kLoss);
-    BlendBackward(queue_, raster, step.background,
+    BlendBackward(queue_, raster, step.background, photo,
                   step.gather_statistics && step.score.growth == Growth::kByError);
     timer_.Ended(Stage::kBlendBackward);
     Update(queue_, model_.planes(),

@@ -25,7 +25,7 @@ void BlendResiduals(const Queue& queue, const Raster& raster, Vec3f background,
 
 void TakeLoss(const Queue& queue, const Raster& raster, float ssim_weight);
 void BlendBackward(const Queue& queue, const Raster& raster, Vec3f background,
-                   bool gather_statistics);
+                   const PhotoBytes& photo, bool gather_statistics);
 
 struct UpdateSettings {
   Viewpoint<float> viewpoint;

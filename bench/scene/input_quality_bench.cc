@@ -103,6 +103,7 @@ void Retrace(const Flags& flags, const ExampleOptions& options, Scene& scene) {
     const int width = view.photo.width, height = view.photo.height;
     const Camera full = view.camera.Resized(width * flags.resolution, height * flags.resolution);
     view.photo.rgb = ResizePhoto(TraceExampleView(options, full).photo, width, height).rgb;
+    view.photo.shift.clear();
   }
 }
 

@@ -77,7 +77,7 @@ View Enlarged(View view, int factor) {
   view.camera = view.camera.Resized(small.width * factor, small.height * factor);
   view.photo.width = view.camera.width;
   view.photo.height = view.camera.height;
-  for (const auto plane : {&Photo::rgb, &Photo::alpha, &Photo::weight}) {
+  for (const auto plane : {&Photo::rgb, &Photo::alpha, &Photo::weight, &Photo::shift}) {
     const size_t depth = (small.*plane).size() / small.width / small.height;
     (view.photo.*plane).resize((small.*plane).size() * factor * factor);
     auto to = (view.photo.*plane).begin();

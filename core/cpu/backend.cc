@@ -84,10 +84,11 @@ class CpuSession final : public Session {
   absl::StatusOr<float> Run(absl::Span<const Step> steps) override {
     double total = 0;
     for (const Step& step : steps) {
+      const Photo& photo = options_.views[step.view].photo;
       ASSIGN_OR_RETURN(const BlendedImage* image,
-                       Draw(step.viewpoint, step.sh_degree, {step.background}));
-      total += loss_.Differentiate(image->color, options_.views[step.view].photo, step.background,
-                                   step.ssim_weight, step.escapes_clamps);
+                       Draw(step.viewpoint, step.sh_degree, {step.background}, BytesOf(photo)));
+      total += loss_.Differentiate(image->color, photo, step.background, step.ssim_weight,
+                                   step.escapes_clamps);
       blender_.Backward(bins_, step.background, loss_.gradients());
       UpdateParameters(step, options_.optimizer, bins_, blender_, parameters_);
     }
@@ -133,13 +134,14 @@ class CpuSession final : public Session {
 
  private:
   absl::StatusOr<const BlendedImage*> Draw(const Viewpoint<float>& viewpoint, int sh_degree,
-                                           const RenderOptions& options) {
+                                           const RenderOptions& options,
+                                           const PhotoBytes& photo = {}) {
     const int width = viewpoint.camera.width, height = viewpoint.camera.height;
     RETURN_IF_ERROR(budget_.Claim(parameters_.size(), size_t(width) * height, 0));
     const size_t pairs = bins_.Project(parameters_, viewpoint, sh_degree);
     RETURN_IF_ERROR(budget_.Claim(parameters_.size(), 0, pairs));
     bins_.Fill();
-    return &blender_.Forward(bins_, width, height, options);
+    return &blender_.Forward(bins_, width, height, options, photo);
   }
 
   SessionOptions options_;

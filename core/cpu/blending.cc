@@ -13,17 +13,39 @@ namespace {
 
 constexpr int kBlockColumns = kTileSide / kBlockWidth;
 
+// The place of each block's pixels within the tile.
+struct alignas(sizeof(Floats)) BlockGrid {
+  Floats x[kBlocks], y[kBlocks];
+};
+
+const BlockGrid kGrid = [] {
+  BlockGrid grid{};
+  for (int block = 0; block < kBlocks; ++block) {
+    grid.x[block] = ToFloats(kLaneIndex % kBlockWidth + block % kBlockColumns * kBlockWidth);
+    grid.y[block] = ToFloats(kLaneIndex / kBlockWidth + block / kBlockColumns * kBlockHeight);
+  }
+  return grid;
+}();
+
 // The tile that a kernel works on.
 struct Tile {
   const Bins& bins;
   std::span<const TileEntry> entries;
   int column, row;
+  BlockGrid samples = kGrid;
 
-  Tile(const Bins& all, size_t index)
+  Tile(const Bins& all, size_t index, const Plane& image, const PhotoBytes& photo)
       : bins(all),
         entries(all.entries(index)),
         column(int(index % all.columns())),
-        row(int(index / all.columns())) {}
+        row(int(index / all.columns())) {
+    if (photo.shift == nullptr) return;
+    VisitPixels(image, [&](unsigned block, unsigned lane, unsigned x, unsigned y) {
+      const Vec2<float> shift = SampleShift(photo, image.width(), image.height(), int(x), int(y));
+      samples.x[block][lane] += shift.x;
+      samples.y[block][lane] += shift.y;
+    });
+  }
 
   const BinnedSplat& splat(int entry) const { return bins.splat(entries[entry].gaussian); }
   uint32_t pair(int entry) const { return splat(entry).PairAt(column, row); }
@@ -50,20 +72,6 @@ struct Tile {
   }
 };
 
-// The place of each block's pixels within the tile.
-struct alignas(sizeof(Floats)) BlockGrid {
-  Floats x[kBlocks], y[kBlocks];
-};
-
-const BlockGrid kGrid = [] {
-  BlockGrid grid{};
-  for (int block = 0; block < kBlocks; ++block) {
-    grid.x[block] = ToFloats(kLaneIndex % kBlockWidth + block % kBlockColumns * kBlockWidth);
-    grid.y[block] = ToFloats(kLaneIndex / kBlockWidth + block / kBlockColumns * kBlockHeight);
-  }
-  return grid;
-}();
-
 // Solves for where alpha crosses kMinAlpha along each row of pixels. A lane takes a row of blocks.
 BlockSet BlocksReached(const Falloff<float>& falloff) {
   const float pixels_per_u = 1 / falloff.u_x;
@@ -88,8 +96,8 @@ struct Coverage {
   Floats dx, dy;
   Floats alpha;  // Zero outside `open`.
 
-  Coverage(const Falloff<float>& falloff, int block, Ints open)
-      : dx(kGrid.x[block] - falloff.mean.x), dy(kGrid.y[block] - falloff.mean.y) {
+  Coverage(const Falloff<float>& falloff, const BlockGrid& samples, int block, Ints open)
+      : dx(samples.x[block] - falloff.mean.x), dy(samples.y[block] - falloff.mean.y) {
     const Floats exponent = falloff.log2_opacity - Square(falloff.v_y * dy) -
                             Square(falloff.u_x * dx + falloff.u_y * dy);
     alpha =
@@ -118,7 +126,8 @@ void BlendSplat(const Tile& tile, int entry, BlockSet blocks, BlendedTile& state
   for (; blocks != 0; blocks &= blocks - 1) {
     const int block = std::countr_zero(blocks);
     const Floats transmittance = state.transmittance[block];
-    Floats weight = Coverage(falloff, block, state.end[block] > entry).alpha * transmittance;
+    Floats weight =
+        Coverage(falloff, tile.samples, block, state.end[block] > entry).alpha * transmittance;
     const Ints stops = transmittance - weight < float(kMinTransmittance);
     weight = Where(~stops, weight);
     state.end[block] = stops ? entry : state.end[block];
@@ -189,7 +198,7 @@ SplatGradient<float> RemoveSplat(const Tile& tile, int entry, BlockSet blocks, B
   for (; blocks != 0; blocks &= blocks - 1) {
     const int block = std::countr_zero(blocks);
     auto& [d_color, behind] = backward[block];
-    const auto [dx, dy, alpha] = Coverage(falloff, block, state.end[block] > entry);
+    const auto [dx, dy, alpha] = Coverage(falloff, tile.samples, block, state.end[block] > entry);
     const Floats weight = alpha * (state.transmittance[block] /= 1 - alpha);
     const Floats contrast =
         d_color[0] * color.x - behind + d_color[1] * color.y + d_color[2] * color.z;
@@ -238,7 +247,8 @@ CPU_KERNEL void UnblendTile(const Tile& tile, Vec3f background, const ColorPlane
 }  // namespace
 
 const BlendedImage& Blender::Forward(const Bins& bins, int width, int height,
-                                     const RenderOptions& options) {
+                                     const RenderOptions& options, const PhotoBytes& photo) {
+  photo_ = photo;
   Resize(image_.color, width, height);
   if (options.depth_and_alpha) {
     image_.alpha.Resize(width, height);
@@ -248,7 +258,10 @@ const BlendedImage& Blender::Forward(const Bins& bins, int width, int height,
   pair_blocks_.assign(bins.pair_count(), 0);
   ParallelFor(
       tiles_.size(),
-      [&](size_t i) { BlendTile(Tile(bins, i), options, pair_blocks_.data(), tiles_[i], image_); },
+      [&](size_t i) {
+        BlendTile(Tile(bins, i, image_.color[0], photo_), options, pair_blocks_.data(), tiles_[i],
+                  image_);
+      },
       1);
   return image_;
 }
@@ -261,8 +274,8 @@ void Blender::Backward(const Bins& bins, Vec3f background, const ColorPlanes& pi
   ParallelFor(
       tiles_.size(),
       [&](size_t i) {
-        UnblendTile(Tile(bins, i), background, pixels, pair_blocks_.data(), tiles_[i],
-                    pair_gradients_.data());
+        UnblendTile(Tile(bins, i, image_.color[0], photo_), background, pixels, pair_blocks_.data(),
+                    tiles_[i], pair_gradients_.data());
       },
       1);
 }

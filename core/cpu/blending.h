@@ -7,6 +7,7 @@
 #include "core/cpu/binning.h"
 #include "core/cpu/plane.h"
 #include "core/cpu/simd.h"
+#include "core/math/photo_sample.h"
 
 namespace splatkiln::cpu {
 
@@ -32,8 +33,9 @@ class Blender {
  public:
   static constexpr size_t kBytesPerPair = sizeof(BlockSet) + sizeof(SplatGradient<float>);
 
-  const BlendedImage& Forward(const Bins& bins, int width, int height,
-                              const RenderOptions& options);
+  // Samples each pixel where `photo` did.
+  const BlendedImage& Forward(const Bins& bins, int width, int height, const RenderOptions& options,
+                              const PhotoBytes& photo);
   // Follows Forward. Each pair gets a gradient of its own, so no sum depends on the threads' order.
   void Backward(const Bins& bins, Vec3f background, const ColorPlanes& pixels);
 
@@ -51,6 +53,7 @@ class Blender {
   }
 
  private:
+  PhotoBytes photo_{};
   BlendedImage image_;
   std::vector<BlendedTile> tiles_;
   std::vector<BlockSet> pair_blocks_;                 // Those that each pair was blended into.

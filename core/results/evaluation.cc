@@ -8,6 +8,7 @@
 #include "core/model/bytes.h"
 #include "core/results/fed_program.h"
 #include "core/results/pictures.h"
+#include "core/scene/photo_ops.h"
 
 namespace splatkiln {
 namespace {
@@ -17,7 +18,11 @@ absl::Status AddView(Renderer& renderer, const View& view, size_t count, Vec3f b
                      Evaluation& evaluation) {
   // A render equal to its photo has an infinite PSNR, which no mean or JSON file can hold.
   constexpr double kMaxPsnr = 100;
-  ASSIGN_OR_RETURN(Score score, renderer.Compare(view, background));
+  ASSIGN_OR_RETURN(
+      Score score,
+      view.photo.shift.empty()
+          ? renderer.Compare(view, background)
+          : renderer.Compare(ResizeView(view, view.photo.width, view.photo.height), background));
   score.psnr = Min(score.psnr, kMaxPsnr);
   evaluation.views.push_back({view.name, score, std::nullopt});
   evaluation.mean.psnr += score.psnr / static_cast<double>(count);

@@ -44,7 +44,7 @@ Photo DepthPicture(const Frame& frame, float middle) {
 
 Photo ShownPhoto(const Photo& photo, int width, int height, Vec3f background) {
   const PhotoBytes bytes = {photo.width, photo.height, photo.rgb.data(),
-                            photo.alpha.empty() ? nullptr : photo.alpha.data(), nullptr};
+                            photo.alpha.empty() ? nullptr : photo.alpha.data()};
   return Paint(width, height, [&](size_t i) {
     const auto pixel = static_cast<int>(i);
     return SamplePhoto(bytes, width, height, pixel % width, pixel / width, background).color;

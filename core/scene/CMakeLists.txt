@@ -17,6 +17,7 @@ splatkiln_library(scene
           field_reader.cc lens.cc load_scene.cc parallel.cc photo_finder.cc photo_ops.cc
           photo_quality.cc pinhole_views.cc point_ply.cc read_capture.cc transforms_json.cc
           view_batches.cc
+  view_cutter.cc
           # Preparing
           bare_photos.cc external_tool.cc find_poses.cc prepare_capture.cc prepared_cache.cc
           unpack_archive.cc video_frames.cc

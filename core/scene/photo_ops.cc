@@ -56,11 +56,30 @@ Photo WarpPhoto(const Photo& from, int width, int height, Warp warp) {
 
 }  // namespace
 
+Photo InterpolatePhoto(const Photo& photo, int width, const std::vector<Vec2<float>>& sources) {
+  const int height = static_cast<int>(sources.size() / width);
+  return WarpPhoto(photo, width, height, [&](const cv::Mat& from, cv::Mat& to) {
+    cv::remap(from, to, Wrap(sources, height, CV_32FC2), cv::noArray(), cv::INTER_CUBIC,
+              cv::BORDER_REPLICATE);
+  });
+}
+
 Photo ResizePhoto(Photo photo, int width, int height) {
-  if (photo.width == width && photo.height == height) return photo;
-  return WarpPhoto(photo, width, height, [](const cv::Mat& from, cv::Mat& to) {
+  if (photo.width == width && photo.height == height && photo.shift.empty()) return photo;
+  Photo resized = WarpPhoto(photo, width, height, [](const cv::Mat& from, cv::Mat& to) {
     cv::resize(from, to, to.size(), 0, 0, cv::INTER_AREA);
   });
+  if (photo.shift.empty()) return resized;
+  const PhotoBytes bytes = BytesOf(photo);
+  std::vector<Vec2<float>> centers;
+  centers.reserve(static_cast<size_t>(width) * height);
+  for (int y = 0; y < height; ++y) {
+    for (int x = 0; x < width; ++x) {
+      const Vec2<float> shift = SampleShift(bytes, width, height, x, y);
+      centers.push_back({static_cast<float>(x) - shift.x, static_cast<float>(y) - shift.y});
+    }
+  }
+  return InterpolatePhoto(resized, width, centers);
 }
 
 View ResizeView(const View& view, int width, int height) {
@@ -88,40 +107,6 @@ std::vector<uint8_t> MaskValues(Photo mask, int width, int height) {
   }
   MultiplyPlane(values.weight, mask.alpha);
   return ResizePhoto(std::move(values), width, height).weight;
-}
-
-ViewCutter::ViewCutter(const ViewPlan& plan, const Camera& view, int photo_width, int photo_height)
-    : fineness_(photo_width > plan.lens().width ? kFiner : 1),
-      width_(fineness_ * view.width),
-      height_(fineness_ * view.height),
-      sources_(static_cast<size_t>(width_) * height_),
-      seen_(sources_.size()) {
-  const Camera fine = view.Resized(width_, height_);
-  const Vec2<double> zoom = {1.0 * photo_width / plan.lens().width,
-                             1.0 * photo_height / plan.lens().height};
-  cv::parallel_for_(cv::Range(0, height_), [&](const cv::Range& rows) {
-    for (int y = rows.start; y < rows.end; ++y) {
-      for (int x = 0; x < width_; ++x) {
-        const auto source = plan.SourcePixel(fine, x + 0.5, y + 0.5);
-        if (!source) continue;
-        const size_t i = static_cast<size_t>(y) * width_ + x;
-        // OpenCV puts the first pixel's centre at zero.
-        sources_[i] = {static_cast<float>(source->x * zoom.x - 0.5),
-                       static_cast<float>(source->y * zoom.y - 0.5)};
-        seen_[i] = 255;
-      }
-    }
-  });
-  if (std::ranges::min(seen_) == 255) seen_.clear();
-}
-
-Photo ViewCutter::Cut(const Photo& photo) const {
-  Photo view = WarpPhoto(photo, width_, height_, [&](const cv::Mat& from, cv::Mat& to) {
-    cv::remap(from, to, Wrap(sources_, height_, CV_32FC2), cv::noArray(), cv::INTER_CUBIC,
-              cv::BORDER_REPLICATE);
-  });
-  MultiplyPlane(view.weight, seen_);
-  return ResizePhoto(std::move(view), width_ / fineness_, height_ / fineness_);
 }
 
 void MultiplyPlane(std::vector<uint8_t>& plane, const std::vector<uint8_t>& factors) {

@@ -8,6 +8,7 @@
 #include "core/scene/diagnosis.h"
 #include "core/scene/parallel.h"
 #include "core/scene/photo_ops.h"
+#include "core/scene/view_cutter.h"
 
 namespace splatkiln {
 namespace {
@@ -94,7 +95,10 @@ absl::Status AddPixels(const CaptureFiles& files, const ViewBatch& batch,
     if (IsWhollyMasked(photo)) {
       views.clear();
     } else if (!cutters.empty()) {
-      for (size_t k = 0; k < cutters.size(); ++k) views[k].photo = cutters[k].Cut(photo);
+      // Held-out views are scored as any viewer would draw them.
+      const Sampling sampling =
+          options.eval && frame.held_out ? Sampling::kAtCenters : Sampling::kShifted;
+      for (size_t k = 0; k < cutters.size(); ++k) views[k].photo = cutters[k].Cut(photo, sampling);
       std::erase_if(views, [](const View& view) { return IsWhollyMasked(view.photo); });
     } else if (use == PixelUse::kKeep) {
       views[0].photo = std::move(photo);
@@ -159,10 +163,13 @@ absl::StatusOr<std::vector<ViewBatch>> PlanViews(const CaptureFiles& files, int 
 uint64_t PhotoBytes(const Capture& capture, const std::vector<ViewBatch>& batches) {
   uint64_t bytes = 0;
   for (const ViewBatch& batch : batches) {
-    const bool weighted =
-        batch.plan.views().size() > 1 || !capture.frames[batch.frames[0]].mask.empty();
+    const PosedPhoto& frame = capture.frames[batch.frames[0]];
+    const Lens& lens = batch.plan.lens();
+    const bool weighted = batch.plan.views().size() > 1 || !frame.mask.empty();
+    const bool shifted = !lens.IsPinhole() && lens.width == frame.size.width;
+    const int planes = 3 + (weighted ? 1 : 0) + (shifted ? 1 : 0);
     for (const PinholeView& view : batch.plan.views()) {
-      bytes += batch.frames.size() * view.camera.width * view.camera.height * (weighted ? 4 : 3);
+      bytes += batch.frames.size() * view.camera.width * view.camera.height * planes;
     }
   }
   return bytes;

@@ -122,9 +122,7 @@ Photo SomePhoto(int width, int height, bool masked) {
 }
 
 std::vector<PhotoSample> Samples(const Photo& photo, const reference::Shot& shot) {
-  const PhotoBytes bytes = {photo.width, photo.height, photo.rgb.data(),
-                            photo.alpha.empty() ? nullptr : photo.alpha.data(),
-                            photo.weight.empty() ? nullptr : photo.weight.data()};
+  const PhotoBytes bytes = BytesOf(photo);
   const int width = shot.view.camera.width, height = shot.view.camera.height;
   std::vector<PhotoSample> samples(size_t(width) * height);
   for (int i = 0; i < width * height; ++i) {
@@ -189,6 +187,15 @@ Problem Problem::Of(int width, int height, int count, double pixels) {
   for (View& one : problem.views)
     one.camera = view.camera.Resized(one.photo.width, one.photo.height);
   return problem;
+}
+
+void Problem::ShiftPixels() {
+  Photo& photo = views.back().photo;
+  for (int i = 0; i < photo.width * photo.height; ++i)
+    photo.shift.push_back(uint8_t(Random(9).Fork(i).Bits()));
+  const int width = shot.view.camera.width, height = shot.view.camera.height;
+  for (int i = 0; i < width * height; ++i)
+    shot.shifts.push_back(SampleShift(BytesOf(photo), width, height, i % width, i / width));
 }
 
 Step Problem::MakeStep() const {

@@ -66,6 +66,8 @@ struct Problem {
   // Some of the Gaussians are out of sight.
   static Problem Of(int width, int height, int count, double pixels);
 
+  void ShiftPixels();  // Each at random, in the photo and the shot alike.
+
   Step MakeStep() const;
   SessionOptions Options(Optimizer optimizer) const {
     return {.views = views, .optimizer = optimizer, .smoothing_views = smoothing_views};

@@ -46,20 +46,43 @@ std::vector<std::pair<std::string, Problem>> Problems() {
   return problems;
 }
 
+struct LossAndGradients {
+  double loss;
+  Gaussians gradients;
+};
+
+LossAndGradients Differentiate(Backend& backend, const Problem& problem) {
+  const auto session = ValueOf(
+      backend.Open({.values = ToModel(problem.gaussians)}, problem.Options(Optimizer::kDense)));
+  Step step = problem.MakeStep();
+  step.adam.rates = {};
+  step.adam.beta1 = 0;  // The first moments become the gradients.
+  // The second step would show anything that the first left behind.
+  const double loss = ValueOf(session->Run({step, step}));
+  return {loss, FromModel(ValueOf(session->DownloadCheckpoint()).first_moments)};
+}
+
 TEST_P(Conformance, FindsTheLossAndItsGradients) {
   for (const auto& [name, problem] : Problems()) {
-    const auto session =
-        Open({.values = ToModel(problem.gaussians)}, problem.Options(Optimizer::kDense));
-    Step step = problem.MakeStep();
-    step.adam.rates = {};
-    step.adam.beta1 = 0;  // The first moments become the gradients.
-    // The second step would show anything that the first left behind.
-    const double loss = ValueOf(session->Run({step, step}));
+    const auto [loss, gradients] = Differentiate(*backend_, problem);
     const reference::Loss expected = problem.ExpectedLoss();
     ExpectAtMost(name + ", loss", RelativeError({loss}, {expected.value}), tolerances_.loss);
-    ExpectClose(name, FromModel(ValueOf(session->DownloadCheckpoint()).first_moments),
+    ExpectClose(name, gradients,
                 reference::Backward(problem.gaussians, problem.shot, expected).parameters,
                 tolerances_.gradient);
+  }
+}
+
+// Backends cull by the pixels' centres, and the reference does not cull.
+constexpr double kFringeTolerance = 0.03;
+
+TEST_P(Conformance, SamplesEachPixelWhereThePhotoDid) {
+  for (const int photo_width : {67, 90}) {
+    Problem problem = Problem::Of(67, 41, 200, 2.5);
+    problem.views.back().photo = SomePhoto(photo_width, photo_width * 41 / 67, true);
+    problem.ShiftPixels();
+    ExpectClose("from " + std::to_string(photo_width), Differentiate(*backend_, problem).gradients,
+                problem.ExpectedGradients().parameters, kFringeTolerance);
   }
 }
 
@@ -153,10 +176,14 @@ std::vector<Statistics> ExpectedStatistics(const Problem& problem, const Step& s
 }
 
 TEST_P(Conformance, GathersStatisticsOnlyWhenAsked) {
-  const Problem problem = Problem::Of(45, 37, 80, 3);
   const Scene& scene = SmallScene();
-  for (const auto& [preset, optimizer] :
-       {std::pair{Preset::kPaper, Optimizer::kDense}, {Preset::kFast, Optimizer::kCompact}}) {
+  for (const auto& [preset, optimizer, shifted] :
+       {std::tuple{Preset::kPaper, Optimizer::kDense, false},
+        {Preset::kFast, Optimizer::kCompact, false},
+        {Preset::kFast, Optimizer::kCompact, true}}) {
+    Problem problem = Problem::Of(45, 37, 80, 3);
+    if (shifted) problem.ShiftPixels();
+    const double tolerance = shifted ? kFringeTolerance : tolerances_.gradient;
     Step step = problem.MakeStep();
     step.adam.rates = {};
     step.score = Schedule(ValueOf(MakeRecipe(preset, scene)), scene, TrainingFrame::Of(scene))
@@ -179,10 +206,10 @@ TEST_P(Conformance, GathersStatisticsOnlyWhenAsked) {
       }
       return RelativeError(left, right);
     };
-    const std::string name = NameOf(optimizer);
-    ExpectAtMost(name + ", score", error(&Statistics::score), tolerances_.gradient);
+    const std::string name = NameOf(optimizer) + (shifted ? ", shifted" : "");
+    ExpectAtMost(name + ", score", error(&Statistics::score), tolerance);
     ExpectAtMost(name + ", views", error(&Statistics::views), 0);
-    ExpectAtMost(name + ", weight", error(&Statistics::peak_weight), tolerances_.gradient);
+    ExpectAtMost(name + ", weight", error(&Statistics::peak_weight), tolerance);
     ExpectAtMost(name + ", radius", error(&Statistics::peak_radius), 1e-3);
   }
 }

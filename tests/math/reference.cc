@@ -44,9 +44,10 @@ struct BlendedPixel {
   std::vector<const Layer*> layers;
 };
 
-BlendedPixel BlendPixel(const std::vector<Layer>& layers, int index, int width) {
-  const auto [row, column] = std::div(index, width);
-  BlendedPixel pixel = {.center = {column + 0.5, row + 0.5}};
+BlendedPixel BlendPixel(const std::vector<Layer>& layers, int index, const Shot& shot) {
+  const auto [row, column] = std::div(index, shot.view.camera.width);
+  const Vec2<float> shift = shot.shifts.empty() ? Vec2<float>{} : shot.shifts[index];
+  BlendedPixel pixel = {.center = {column + 0.5 + shift.x, row + 0.5 + shift.y}};
   for (const Layer& layer : layers) {
     const double alpha = Alpha(layer.falloff, pixel.center);
     if (alpha == 0) continue;
@@ -86,7 +87,7 @@ Picture Render(const std::vector<Parameters>& model, const Shot& shot) {
   const std::vector<Layer> layers = FrontToBack(model, shot);
   Picture picture;
   for (int i = 0; i < camera.width * camera.height; ++i) {
-    const BlendedPixel pixel = BlendPixel(layers, i, camera.width);
+    const BlendedPixel pixel = BlendPixel(layers, i, shot);
     const double alpha = 1 - pixel.blend.transmittance;
     picture.color.push_back(pixel.blend.Over(shot.background));
     picture.alpha.push_back(alpha);
@@ -140,7 +141,7 @@ Gradients Backward(const std::vector<Parameters>& model, const Shot& shot, const
   gradients.parameters.resize(model.size());
   gradients.splats.resize(model.size());
   for (size_t i = 0; i < loss.d_color.size(); ++i) {
-    BlendedPixel pixel = BlendPixel(layers, int(i), shot.view.camera.width);
+    BlendedPixel pixel = BlendPixel(layers, int(i), shot);
     PixelBlendBackward<double> backward = {loss.d_color[i], pixel.blend.transmittance,
                                            Dot(loss.d_color[i], shot.background)};
     std::ranges::reverse(pixel.layers);

@@ -31,6 +31,7 @@ struct Shot {
   Vec3d background;
   int sh_degree;
   bool escapes_clamps = false;
+  std::vector<Vec2<float>> shifts;  // Of each pixel's sample from its centre. Empty: none.
 };
 
 struct Picture {

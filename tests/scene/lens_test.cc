@@ -1,6 +1,9 @@
 #include "core/scene/lens.h"
 
+#include "core/math/quantile.h"
+#include "core/math/random.h"
 #include "core/scene/photo_ops.h"
+#include "core/scene/pinhole_views.h"
 #include "core/scene/read_capture.h"
 #include "tests/scene/support.h"
 
@@ -82,6 +85,48 @@ TEST_P(LensTest, ViewsShowWhatAPinholeWouldSee) {
     EXPECT_GT(Psnr(view.photo, TraceExampleView({}, view.camera).photo), lens.views == 1 ? 39 : 33)
         << view.name;
     EXPECT_TRUE(lens.views > 1 || view.photo.weight.empty());
+  }
+}
+
+// Interpolating noise would change nearly every pixel.
+TEST_P(LensTest, TrainingViewsHoldThePhotosOwnPixelsAndSayWhereTheyLie) {
+  Write(kColmapBinary, Options(lens));
+  Photo noise = FlatPhoto(160, 120, 0);
+  for (size_t i = 0; i < noise.rgb.size(); ++i) noise.rgb[i] = uint8_t(Random(i).Bits());
+  WritePng(project / "images/000.png", noise);
+  const ViewPlan plan(
+      Must(Lens::Make(*FindColmapLensModel(lens.model), 160, 120, lens.parameters)));
+  const Photo view = Load().train.at(0).photo;
+  EXPECT_EQ(view.shift.empty(), plan.lens().IsPinhole());
+
+  // In the middle, where the view is no finer than the photo.
+  std::vector<int> errors;
+  const Camera& camera = plan.views()[0].camera;
+  for (int y = int(camera.cy) - 15; y < camera.cy + 15; ++y) {
+    for (int x = int(camera.cx) - 15; x < camera.cx + 15; ++x) {
+      const Vec2<float> shift = SampleShift(BytesOf(view), view.width, view.height, x, y);
+      const auto source =
+          plan.SourcePixel(camera, x + 0.5 + shift.x, y + 0.5 + shift.y).value_or(Vec2<double>{});
+      errors.push_back(std::abs(view.rgb[size_t{3} * (y * view.width + x)] -
+                                noise.rgb[size_t{3} * (int(source.y) * 160 + int(source.x))]));
+    }
+  }
+  EXPECT_LE(Quantile(errors, 0.75), 6);
+}
+
+TEST_P(LensTest, ResizingPutsShiftedPixelsBackAtTheirCenters) {
+  Write(kColmapBinary, Options(lens));
+  const View centered = Load({.eval = true}).test.at(0), shifted = Load().train.at(0);
+  EXPECT_THAT(centered.photo.shift, ::testing::IsEmpty());
+  View unaware = shifted;
+  unaware.photo.shift.clear();
+  for (const int divisor : {1, 2}) {
+    const int width = centered.photo.width / divisor, height = centered.photo.height / divisor;
+    const auto psnr = [&](const View& view) {
+      return Psnr(ResizePhoto(view.photo, width, height),
+                  ResizePhoto(centered.photo, width, height));
+    };
+    EXPECT_GE(psnr(shifted), psnr(unaware) + (shifted.photo.shift.empty() ? 0 : 1));
   }
 }
 

@@ -1,0 +1,37 @@
+// Cuts one pinhole view out of the photos of one lens, with as little blur as can be.
+#pragma once
+
+#include <vector>
+
+#include "core/scene/pinhole_views.h"
+#include "core/scene/scene.h"
+
+namespace splatkiln {
+
+enum class Sampling {
+  kAtCenters,
+  // Each of the view's pixels is the nearest of the photo's own, and Photo::shift says where that
+  // lies. Interpolating would soften every edge that the photo resolves no further.
+  kShifted,
+};
+
+class ViewCutter {
+ public:
+  // From photos that are larger than the plan's lens, it cuts a view this many times finer and
+  // reduces that, without shifts.
+  static constexpr int kFiner = 2;
+
+  ViewCutter(const ViewPlan& plan, const Camera& view, int photo_width, int photo_height);
+
+  // What the lens does not see gets no weight.
+  Photo Cut(const Photo& photo, Sampling sampling) const;
+
+ private:
+  void FindShift(int x, int y);
+
+  int fineness_, width_, height_;  // The size is that of the finer view.
+  std::vector<Vec2<float>> sources_, shifted_sources_;
+  std::vector<uint8_t> seen_, shifts_;
+};
+
+}  // namespace splatkiln
