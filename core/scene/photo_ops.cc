@@ -58,9 +58,27 @@ Photo WarpPhoto(const Photo& from, int width, int height, Warp warp) {
 
 Photo InterpolatePhoto(const Photo& photo, int width, const std::vector<Vec2<float>>& sources) {
   const int height = static_cast<int>(sources.size() / width);
+  // Bicubic interpolation takes ten times as long as copying, so it gets only what lies between
+  // pixels, packed into rows.
+  std::vector<size_t> places;
+  std::vector<Vec2<float>> between;
+  const auto is_whole = [](float value) { return value == static_cast<float>(cvRound(value)); };
+  for (size_t i = 0; i < sources.size(); ++i) {
+    if (is_whole(sources[i].x) && is_whole(sources[i].y)) continue;
+    places.push_back(i);
+    between.push_back(sources[i]);
+  }
+  const size_t rows = between.size() / width + 1;
+  between.resize(rows * width);
   return WarpPhoto(photo, width, height, [&](const cv::Mat& from, cv::Mat& to) {
-    cv::remap(from, to, Wrap(sources, height, CV_32FC2), cv::noArray(), cv::INTER_CUBIC,
+    cv::Mat packed;
+    cv::remap(from, to, Wrap(sources, height, CV_32FC2), cv::noArray(), cv::INTER_NEAREST,
               cv::BORDER_REPLICATE);
+    cv::remap(from, packed, Wrap(between, static_cast<int>(rows), CV_32FC2), cv::noArray(),
+              cv::INTER_CUBIC, cv::BORDER_REPLICATE);
+    const size_t bytes = to.elemSize();
+    for (size_t k = 0; k < places.size(); ++k)
+      std::copy_n(packed.data + k * bytes, bytes, to.data + places[k] * bytes);
   });
 }
 

@@ -44,8 +44,8 @@ ViewCutter::ViewCutter(const ViewPlan& plan, const Camera& view, int photo_width
   if (std::ranges::min(seen_) == 255) seen_.clear();
 }
 
-// Between neighbouring pixels, a lens is as good as linear. What the shift's range and rounding
-// leave of the way is interpolated.
+// Between neighbouring pixels, a lens is as good as linear. Where the view is finer than the
+// photo, a shift may not reach a pixel, and the rest of the way is interpolated.
 void ViewCutter::FindShift(int x, int y) {
   const size_t i = static_cast<size_t>(y) * width_ + x, right = i + 1, below = i + width_;
   if (seen_[i] == 0 || seen_[right] == 0 || seen_[below] == 0) return;
@@ -59,7 +59,9 @@ void ViewCutter::FindShift(int x, int y) {
   const cv::Vec2f wanted = slopes.solve(nearest - here, cv::DECOMP_LU);
   shifts_[i] = PackShift({wanted[0], wanted[1]});
   const Vec2<float> shift = UnpackShift(shifts_[i]);
-  const cv::Vec2f reached = here + slopes * cv::Vec2f(shift.x, shift.y);
+  cv::Vec2f reached = here + slopes * cv::Vec2f(shift.x, shift.y);
+  constexpr float kRounding = 1.F / 16;
+  if (cv::norm(reached - nearest, cv::NORM_INF) <= kRounding) reached = nearest;
   shifted_sources_[i] = {reached[0], reached[1]};
 }
 
