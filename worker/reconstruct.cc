@@ -37,7 +37,8 @@ class Reconstruction {
       if (CheckKnobs(preset_, {knob}).ok()) knobs.insert(knob);
     }
     ASSIGN_OR_RETURN(recipe_, MakeRecipe(preset_, scene_, knobs));
-    if (!resumed_) FindStereoPoints(recipe_, scene_);
+    if (!resumed_)
+      RETURN_IF_ERROR(FindStereoPoints(recipe_, scene_, [&] { return job_.stop_requested(); }));
     if (!scene_.stereo_points.empty())
       job_.Info(
           absl::StrFormat("found %d points by matching the photos", scene_.stereo_points.size()));

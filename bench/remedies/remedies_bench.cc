@@ -201,7 +201,7 @@ class Bench {
     RETURN_IF_ERROR(Train("random", bare).status());
     ASSIGN_OR_RETURN(const Recipe recipe, MakeRecipe(Preset::kFast, bare, knobs_));
     const absl::Time start = absl::Now();
-    FindStereoPoints(recipe, bare);
+    RETURN_IF_ERROR(FindStereoPoints(recipe, bare));
     absl::PrintF("  stereo took %.3f s for %d points\n", absl::ToDoubleSeconds(absl::Now() - start),
                  bare.stereo_points.size());
     return Train("stereo", bare).status();

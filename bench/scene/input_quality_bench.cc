@@ -2,6 +2,7 @@
 // origin, format and lens family, or a capture and its pinhole twin, and scores every model on the
 // same held-out pinhole views.
 #include <numbers>
+#include <numeric>
 
 #include "absl/cleanup/cleanup.h"
 #include "absl/strings/numbers.h"
@@ -107,12 +108,13 @@ void Retrace(const Flags& flags, const ExampleOptions& options, Scene& scene) {
   }
 }
 
+// Prints the PSNR on each set of views, for each seed and on average.
 absl::Status TrainAndScore(const Flags& flags, Backend& backend, const std::string& name,
-                           Scene scene, const std::vector<View>& test) {
+                           Scene scene, const std::vector<absl::Span<const View>>& tests) {
   ASSIGN_OR_RETURN(const Recipe unseeded, MakeRecipe(Preset::kFast, scene, flags.knobs));
-  FindStereoPoints(unseeded, scene);
+  RETURN_IF_ERROR(FindStereoPoints(unseeded, scene));
   absl::PrintF("%-24s %4d views ", name, scene.train.size());
-  double sum = 0;
+  std::vector<std::vector<double>> psnrs(tests.size());
   for (int seed = 0; seed < flags.seeds; ++seed) {
     Knobs knobs = flags.knobs;
     knobs["seed"] = seed;
@@ -121,12 +123,17 @@ absl::Status TrainAndScore(const Flags& flags, Backend& backend, const std::stri
     ASSIGN_OR_RETURN(const auto trainer,
                      Trainer::Start(backend, scene, recipe, SeedModel(scene, recipe)));
     while (!trainer->done()) RETURN_IF_ERROR(trainer->Advance().status());
-    ASSIGN_OR_RETURN(const Evaluation scores,
-                     Evaluate(trainer->renderer(), test, scene.background));
-    absl::PrintF(" %.2f", scores.mean.psnr);
-    sum += scores.mean.psnr;
+    for (size_t i = 0; i < tests.size(); ++i) {
+      ASSIGN_OR_RETURN(const Evaluation scores,
+                       Evaluate(trainer->renderer(), tests[i], scene.background));
+      psnrs[i].push_back(scores.mean.psnr);
+    }
   }
-  absl::PrintF("   mean %.2f dB\n", sum / flags.seeds);
+  for (const std::vector<double>& seeds : psnrs) {
+    for (const double psnr : seeds) absl::PrintF(" %.2f", psnr);
+    absl::PrintF("   mean %.2f dB  ", std::reduce(seeds.begin(), seeds.end()) / flags.seeds);
+  }
+  absl::PrintF("\n");
   std::fflush(stdout);
   return absl::OkStatus();
 }
@@ -138,12 +145,9 @@ absl::Status Run(const Flags& flags) {
     ASSIGN_OR_RETURN(const Scene twin, Load(flags, flags.twin));
     ASSIGN_OR_RETURN(const Scene scene, Load(flags, flags.scene));
     // Each side's held-out photos favour the model whose photos were resampled alike.
-    for (const Scene* judge : {&twin, &scene}) {
-      absl::PrintF("On the held-out photos of %s:\n", judge == &twin ? flags.twin : flags.scene);
-      RETURN_IF_ERROR(TrainAndScore(flags, *backend, "twin", twin, judge->test));
-      RETURN_IF_ERROR(TrainAndScore(flags, *backend, "as it is", scene, judge->test));
-    }
-    return absl::OkStatus();
+    absl::PrintF("On the held-out photos of %s, then of %s:\n", flags.twin, flags.scene);
+    RETURN_IF_ERROR(TrainAndScore(flags, *backend, "twin", twin, {twin.test, scene.test}));
+    return TrainAndScore(flags, *backend, "as it is", scene, {twin.test, scene.test});
   }
   ASSIGN_OR_RETURN(const fs::path folder,
                    MakeUniqueFolder(fs::temp_directory_path() / "input_quality"));
@@ -159,10 +163,10 @@ absl::Status Run(const Flags& flags) {
     for (View& view : test)
       view = ResizeView(view, twin.width / flags.resolution, twin.height / flags.resolution);
     ASSIGN_OR_RETURN(Scene scene, Load(flags, folder / variant.name));
-    RETURN_IF_ERROR(TrainAndScore(flags, *backend, variant.name, scene, test));
+    RETURN_IF_ERROR(TrainAndScore(flags, *backend, variant.name, scene, {test}));
     if (!flags.traced || variant.options.lens_parameters.empty()) continue;
     Retrace(flags, twin, scene);
-    RETURN_IF_ERROR(TrainAndScore(flags, *backend, "  as pinholes", scene, test));
+    RETURN_IF_ERROR(TrainAndScore(flags, *backend, "  as pinholes", scene, {test}));
   }
   return absl::OkStatus();
 }

@@ -7,10 +7,11 @@
 #include <opencv2/imgproc.hpp>
 #include <optional>
 
+#include "common/status_macros.h"
 #include "core/math/pose_change.h"
-#include "core/model/parallel.h"
 #include "core/remedies/depth_seeds.h"
 #include "core/remedies/fitting.h"
+#include "core/scene/parallel.h"
 #include "core/train/seed_model.h"
 
 namespace splatkiln {
@@ -145,10 +146,11 @@ cv::Mat1f Grey(const Photo& photo) {
 
 }  // namespace
 
-void FindStereoPoints(const Recipe& recipe, Scene& scene) {
+absl::Status FindStereoPoints(const Recipe& recipe, Scene& scene,
+                              const std::function<bool()>& cancelled) {
   // Within known bounds, random points do as well. The paper's recipe stays the paper's.
   if (!scene.points.empty() || scene.subject_bounds || recipe.random_start || !recipe.grow_by_error)
-    return;
+    return absl::OkStatus();
   // More photos would stand too close together to show depth.
   constexpr size_t kMostPhotos = 300;
   constexpr size_t kMostRays = 100000;
@@ -164,12 +166,14 @@ void FindStereoPoints(const Recipe& recipe, Scene& scene) {
     const RaySearch search(small, greys, i, neighbors[i]);
     found[i] = LiftPoints(small.train[i], CeilDiv(rays, views), Random(i),
                           [&](Vec2<double> pixel) { return search.DepthAt(pixel); });
+    return absl::OkStatus();
   };
-  ParallelFor(views, search_view, 1);
+  RETURN_IF_ERROR(ForEachInParallel(views, cancelled, search_view));
   for (const std::vector<SeedPoint>& points : found)
     scene.stereo_points.insert(scene.stereo_points.end(), points.begin(), points.end());
   // The photos hardly overlap, or show no texture.
   if (scene.stereo_points.size() < rays / 10) scene.stereo_points.clear();
+  return absl::OkStatus();
 }
 
 }  // namespace splatkiln

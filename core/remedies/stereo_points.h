@@ -2,6 +2,9 @@
 // away is hidden by the fog in front of it, and is learnt there instead.
 #pragma once
 
+#include <functional>
+
+#include "absl/status/status.h"
 #include "core/scene/scene.h"
 #include "core/train/recipe.h"
 
@@ -9,6 +12,7 @@ namespace splatkiln {
 
 // Fills scene.stereo_points by matching patches between neighbouring training photos, if the
 // recipe would otherwise start from random points without being asked to.
-void FindStereoPoints(const Recipe& recipe, Scene& scene);
+absl::Status FindStereoPoints(const Recipe& recipe, Scene& scene,
+                              const std::function<bool()>& cancelled = {});
 
 }  // namespace splatkiln
