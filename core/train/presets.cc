@@ -33,17 +33,18 @@ double SubjectPixels(const Scene& scene) {
 }
 
 // Photos overlap and fine detail is sparse, so effort grows more slowly than either. The views of
-// one photo do not overlap, and each needs its own steps.
+// one photo do not overlap, and each needs its own steps and Gaussians.
 Effort ScaleToCapture(Effort effort, const Scene& scene) {
   constexpr double kFewestStepsShare = 0.6, kFewestPasses = 20, kFewestGaussians = 20000;
   const double photos = double(scene.train.size()) / scene.views_per_photo;
   const double more_photos = photos / kReferencePhotos;
-  const double more_pixels = SubjectPixels(scene) / photos / kReferencePixels;
+  const double more_pixels = SubjectPixels(scene) / double(scene.train.size()) / kReferencePixels;
   const double more_steps = std::max(
       {kFewestStepsShare, std::sqrt(more_photos), kFewestPasses * photos / kFastEffort.steps});
-  return {effort.steps * more_steps * scene.views_per_photo,
-          std::max(kFewestGaussians * scene.views_per_photo,
-                   effort.gaussians * std::pow(more_photos, 0.6) * std::pow(more_pixels, 0.75))};
+  const double gaussians =
+      std::max(kFewestGaussians,
+               effort.gaussians * std::pow(more_photos, 0.6) * std::pow(more_pixels, 0.75));
+  return {effort.steps * more_steps * scene.views_per_photo, gaussians * scene.views_per_photo};
 }
 
 }  // namespace
@@ -87,6 +88,7 @@ Recipe FitPreset(Preset preset, const Scene& scene, int iterations) {
   recipe.min_weight = 0.4;
   recipe.opacity_fade = 0.005;
   recipe.max_size = 0.08;
+  recipe.max_screen_radius = 1;
   return recipe;
 }
 

@@ -80,6 +80,7 @@ absl::Span<const Knob> AllKnobs() {
       KNOB(min_weight, 0, 100, kOthers),
       KNOB(opacity_fade, 0, 1, kOthers),
       KNOB(max_size, 0, 10, kOthers),
+      KNOB(max_screen_radius, 0, 1e3, kOthers),
       KNOB(max_anisotropy, 0, 1e6, kOthers),
   };
 #undef KNOB

@@ -76,6 +76,8 @@ struct Recipe {
   double min_weight = 0;    // Gaussians that account for fewer pixels in every view are pruned.
   double opacity_fade = 0;  // Taken off every opacity at each refinement; what is needed recovers.
   double max_size = 0;      // RefineRule::size_ceiling. 0: none.
+  // Gaussians are pruned if a view sees their radius as more focal lengths. 0: none are.
+  double max_screen_radius = 0;
   double max_anisotropy = 0;  // Longer Gaussians, against their width, are pruned. 0: none are.
 };
 

@@ -22,8 +22,10 @@ Schedule::Schedule(const Recipe& recipe, const Scene& scene, const TrainingFrame
       first_sh_degree_(first_sh_degree),
       background_(scene.background),
       order_(scene.train.size()) {
-  for (const View& view : scene.train)
+  for (const View& view : scene.train) {
     viewpoints_.push_back(frame.Enter(view.camera, recipe.antialiasing));
+    longest_focal_ = std::max({longest_focal_, view.camera.fx, view.camera.fy});
+  }
 }
 
 Step Schedule::StepAt(int step) {
@@ -123,6 +125,15 @@ int64_t Schedule::BudgetAfter(int step, int64_t gaussians) const {
   return int64_t(std::min(planned, double(gaussians) * (1 + recipe_.max_growth)));
 }
 
+// Projection spreads a Gaussian that lies beside a camera over its whole picture. The rest of the
+// model then gains contrast to show through that veil, which other views do not have.
+float Schedule::MaxRadiusAfter(int step) const {
+  constexpr double kGraceShare = 0.3;  // Gaussians seeded from few points start out that large.
+  if (recipe_.max_screen_radius == 0 || step <= kGraceShare * recipe_.densify_until_iter)
+    return RefineRule::kNoLimit;
+  return float(recipe_.max_screen_radius * longest_focal_ * ResolutionAt(step));
+}
+
 RefineRule Schedule::RefinementAfter(int step, int64_t gaussians) const {
   constexpr float kResetOpacity = 0.01F, kLargestScale = 0.1F, kLargestRadius = 20;
   RefineRule rule;
@@ -140,6 +151,7 @@ RefineRule Schedule::RefinementAfter(int step, int64_t gaussians) const {
     rule.opacity_fade = float(recipe_.opacity_fade);
     if (recipe_.max_size > 0) rule.size_ceiling = float(recipe_.max_size);
     if (recipe_.max_anisotropy > 0) rule.max_anisotropy = float(recipe_.max_anisotropy);
+    rule.max_radius = MaxRadiusAfter(step);
     return rule;
   }
   rule.gradient_threshold = float(recipe_.densify_grad_threshold);

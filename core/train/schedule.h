@@ -30,11 +30,13 @@ class Schedule {
   bool DensifiesAfter(int step) const;
   bool ResetsOpacityAfter(int step) const;
   int64_t BudgetAfter(int step, int64_t gaussians) const;
+  float MaxRadiusAfter(int step) const;
 
   Recipe recipe_;
   int first_sh_degree_;
   Vec3f background_;
   std::vector<Viewpoint<float>> viewpoints_;
+  double longest_focal_ = 0;
   std::vector<int> order_;  // Of the views in epoch `ordered_epoch_`.
   int ordered_epoch_ = -1;
 };

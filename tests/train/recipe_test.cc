@@ -63,14 +63,14 @@ TEST(Recipe, IterationsRescaleFastAndCutPaperShort) {
   EXPECT_EQ(until(Preset::kPaper, 4000), 15000);
 }
 
-TEST(Recipe, EachFaceOfAPanoramaGetsAsManyStepsAsAPhoto) {
+TEST(Recipe, EachFaceOfAPanoramaGetsAsMuchEffortAsAPhoto) {
   Scene faces = SmallScene();
   faces.views_per_photo = 6;
   for (int face = 1; face < 6; ++face)
     faces.train.insert(faces.train.end(), SmallScene().train.begin(), SmallScene().train.end());
   const Recipe recipe = MakeRecipe(Preset::kFast, faces).value();
   EXPECT_NEAR(recipe.iterations, 6 * RecipeOf(Preset::kFast).iterations, 6);
-  EXPECT_GT(recipe.max_gaussians, 3 * RecipeOf(Preset::kFast).max_gaussians);
+  EXPECT_NEAR(recipe.max_gaussians, 6 * RecipeOf(Preset::kFast).max_gaussians, 6);
 }
 
 TEST(Schedule, ShowsEveryViewOnceAnEpochInAnOrderThatTheSeedFixes) {
@@ -129,6 +129,22 @@ TEST(Schedule, WarmsUpAtAQuarterAndThenHalfTheSize) {
   const auto width = [&](int step) { return schedule.StepAt(step).viewpoint.camera.width; };
   EXPECT_THAT((std::array{width(250), width(251), width(500), width(501)}),
               ElementsAre(16, 32, 32, 64));
+}
+
+TEST(Schedule, PrunesSplatsThatReachAFocalLengthAtTheStepsResolution) {
+  Scene scene = SmallScene();
+  for (View& view : scene.train) view.camera = view.camera.Resized(1600, 1200);
+  const Knobs every_step = {{"densification_interval", 1}};
+  Schedule schedule = ScheduleOf(Preset::kFast, every_step, scene);
+  for (const int step : {1000, 2000}) {
+    EXPECT_NEAR(schedule.RefinementAfter(step, 1).max_radius,
+                schedule.StepAt(step).viewpoint.camera.fx, 2);
+  }
+  EXPECT_EQ(schedule.RefinementAfter(100, 1).max_radius, RefineRule::kNoLimit);
+  Knobs lifted = every_step;
+  lifted["max_screen_radius"] = 0;
+  EXPECT_EQ(ScheduleOf(Preset::kFast, lifted, scene).RefinementAfter(1000, 1).max_radius,
+            RefineRule::kNoLimit);
 }
 
 TEST(Schedule, EveryPresetKeepsToTheCapAndEndsOnAWholeStep) {
