@@ -35,7 +35,7 @@ std::string CaptureFiles::Name(const fs::path& path) const {
   if (root_.empty()) return normal;
   const fs::path relative = normal.lexically_relative(
       IsWithin(real_root_, normal) ? real_root_ : root_.lexically_normal());
-  if (relative == ".") return "the capture";  // An upload's folder has a name of the server's own.
+  if (relative == ".") return real_root_.filename();
   return relative.empty() ? normal : relative;
 }
 
