@@ -110,7 +110,7 @@ TEST_F(ResultCommands, AModelsFolderCannotLeadOutOfTheDataRoot) {
 TEST_F(ResultCommands, ThePreviewCanBeFetchedAndSnapshotsOutliveAWorker) {
   StartServer();
   const Process& leaving = StartWorker();
-  v1::JobSpec spec = Spec("", 1000);
+  v1::JobSpec spec = Spec("", 10000);  // It must far outlast the first report of progress.
   spec.mutable_options()->set_max_gaussians(1000);
   spec.mutable_options()->add_save_iterations(2);
   const std::string id = Submit(spec);
