@@ -131,8 +131,7 @@ __device__ __forceinline__ void AddGradients(const Raster& raster, uint32_t gaus
 //        blends, a lane owns two pixels; before and after, one of the 32 splats.
 // Bound: instruction issue and shared-memory bandwidth, about equally.
 template <bool kStatistics, bool kShifted>
-__global__ void __launch_bounds__(kWarpSize,
-                                  Min(kStatistics ? 16 : 20, kResidentBlocks))
+__global__ void __launch_bounds__(kWarpSize, Min(kStatistics ? 16 : 20, kResidentBlocks))
     BlendBackwardKernel(const Raster raster, const Vec3f background, const PhotoBytes photo) {
   __shared__ WarpStorage shared;
   AwaitPreviousKernel();
