@@ -16,8 +16,7 @@ splatkiln_library(scene
   SOURCES build_scene.cc capture.cc capture_files.cc colmap_model.cc colmap_project.cc diagnosis.cc
           field_reader.cc lens.cc load_scene.cc parallel.cc photo_finder.cc photo_ops.cc
           photo_quality.cc pinhole_views.cc point_ply.cc read_capture.cc transforms_json.cc
-          view_batches.cc
-  view_cutter.cc
+          view_batches.cc view_cutter.cc
           # Preparing
           bare_photos.cc external_tool.cc find_poses.cc prepare_capture.cc prepared_cache.cc
           unpack_archive.cc video_frames.cc

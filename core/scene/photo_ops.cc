@@ -56,29 +56,35 @@ Photo WarpPhoto(const Photo& from, int width, int height, Warp warp) {
 
 }  // namespace
 
-Photo InterpolatePhoto(const Photo& photo, int width, const std::vector<Vec2<float>>& sources) {
-  const int height = static_cast<int>(sources.size() / width);
-  // Bicubic interpolation takes ten times as long as copying, so it gets only what lies between
-  // pixels, packed into rows.
-  std::vector<size_t> places;
-  std::vector<Vec2<float>> between;
-  const auto is_whole = [](float value) { return value == static_cast<float>(cvRound(value)); };
-  for (size_t i = 0; i < sources.size(); ++i) {
-    if (is_whole(sources[i].x) && is_whole(sources[i].y)) continue;
-    places.push_back(i);
-    between.push_back(sources[i]);
+Interpolator::Interpolator(int width, std::vector<Vec2<float>> sources)
+    : width_(width), sources_(std::move(sources)) {
+  const auto is_whole = [](Vec2<float> source) {
+    return source.x == static_cast<float>(cvRound(source.x)) &&
+           source.y == static_cast<float>(cvRound(source.y));
+  };
+  if (std::ranges::count_if(sources_, is_whole) < std::ssize(sources_) / 2) return;
+  for (size_t i = 0; i < sources_.size(); ++i) {
+    if (is_whole(sources_[i])) continue;
+    indices_between_.push_back(i);
+    between_.push_back(sources_[i]);
   }
-  const size_t rows = between.size() / width + 1;
-  between.resize(rows * width);
-  return WarpPhoto(photo, width, height, [&](const cv::Mat& from, cv::Mat& to) {
+  between_.resize((between_.size() / width_ + 1) * width_);
+}
+
+Photo Interpolator::operator()(const Photo& photo) const {
+  const auto rows = [&](const auto& places) { return static_cast<int>(places.size() / width_); };
+  return WarpPhoto(photo, width_, rows(sources_), [&](const cv::Mat& from, cv::Mat& to) {
+    const auto remap = [&](const auto& places, int filter, cv::Mat& result) {
+      cv::remap(from, result, Wrap(places, rows(places), CV_32FC2), cv::noArray(), filter,
+                cv::BORDER_REPLICATE);
+    };
+    if (between_.empty()) return remap(sources_, cv::INTER_CUBIC, to);
     cv::Mat packed;
-    cv::remap(from, to, Wrap(sources, height, CV_32FC2), cv::noArray(), cv::INTER_NEAREST,
-              cv::BORDER_REPLICATE);
-    cv::remap(from, packed, Wrap(between, static_cast<int>(rows), CV_32FC2), cv::noArray(),
-              cv::INTER_CUBIC, cv::BORDER_REPLICATE);
+    remap(sources_, cv::INTER_NEAREST, to);
+    remap(between_, cv::INTER_CUBIC, packed);
     const size_t bytes = to.elemSize();
-    for (size_t k = 0; k < places.size(); ++k)
-      std::copy_n(packed.data + k * bytes, bytes, to.data + places[k] * bytes);
+    for (size_t k = 0; k < indices_between_.size(); ++k)
+      std::copy_n(packed.data + k * bytes, bytes, to.data + indices_between_[k] * bytes);
   });
 }
 
@@ -97,7 +103,7 @@ Photo ResizePhoto(Photo photo, int width, int height) {
       centers.push_back({static_cast<float>(x) - shift.x, static_cast<float>(y) - shift.y});
     }
   }
-  return InterpolatePhoto(resized, width, centers);
+  return Interpolator(width, std::move(centers))(resized);
 }
 
 View ResizeView(const View& view, int width, int height) {

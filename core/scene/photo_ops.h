@@ -7,8 +7,23 @@
 
 namespace splatkiln {
 
-// Bicubically, at one place for each new pixel. The first pixel's centre is at zero.
-Photo InterpolatePhoto(const Photo& photo, int width, const std::vector<Vec2<float>>& sources);
+// Makes each new pixel from one place on a photo, bicubically. One serves any number of photos.
+class Interpolator {
+ public:
+  Interpolator() = default;
+  // The new pixels' places, row by row. A photo's first pixel has its centre at zero.
+  Interpolator(int width, std::vector<Vec2<float>> sources);
+
+  Photo operator()(const Photo& photo) const;
+
+ private:
+  int width_ = 0;
+  std::vector<Vec2<float>> sources_;
+  // Copying is far faster than interpolating. Where most sources are whole pixels, these list the
+  // others, and their places packed into rows. Otherwise `between_` is empty.
+  std::vector<size_t> indices_between_;
+  std::vector<Vec2<float>> between_;
+};
 
 // Each new pixel is the mean of the area that it covers, and has no shift.
 Photo ResizePhoto(Photo photo, int width, int height);

@@ -3,6 +3,7 @@
 
 #include <vector>
 
+#include "core/scene/photo_ops.h"
 #include "core/scene/pinhole_views.h"
 #include "core/scene/scene.h"
 
@@ -27,10 +28,11 @@ class ViewCutter {
   Photo Cut(const Photo& photo, Sampling sampling) const;
 
  private:
-  void FindShift(int x, int y);
+  // Sets the shift of pixel `i`, and returns its source after that shift.
+  Vec2<float> ShiftOntoPhoto(const std::vector<Vec2<float>>& sources, size_t i);
 
   int fineness_, width_, height_;  // The size is that of the finer view.
-  std::vector<Vec2<float>> sources_, shifted_sources_;
+  Interpolator centered_, shifted_;
   std::vector<uint8_t> seen_, shifts_;
 };
 
