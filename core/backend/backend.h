@@ -15,6 +15,7 @@
 #include "core/math/adam.h"
 #include "core/math/density.h"
 #include "core/math/projection.h"
+#include "core/math/surface_rule.h"
 
 namespace splatkiln {
 
@@ -29,6 +30,7 @@ struct Step {
   AdamRule adam;
   bool gather_statistics;
   ScoreRule score;
+  SurfaceRule surface;  // Its terms steer the update, but are no part of the loss that Run returns.
 };
 
 struct SessionOptions {
@@ -39,6 +41,7 @@ struct SessionOptions {
   // With these, a session that trains draws each Gaussian Smoothed (core/math/smoothing.h). It
   // finds the variances when it opens and when it refines. Downloads are not smoothed.
   std::vector<Viewpoint<float>> smoothing_views;
+  bool fits_surfaces = false;  // Whether any step's SurfaceRule may apply.
 };
 
 struct SessionStatus {

@@ -12,6 +12,9 @@ namespace splatkiln {
 struct RenderOptions {
   Vec3f background{};
   bool depth_and_alpha = false;
+  bool surface = false;  // Asks for Frame::surface_depth and Frame::normal.
+  // Blends the colour in the order of depth along each pixel's ray, not of the splats' centres.
+  bool sort_by_pixel = false;
 };
 
 // Pixels row by row.
@@ -21,6 +24,10 @@ struct Frame {
   std::vector<Vec3f> color;  // Not clamped above.
   std::vector<float> alpha;  // Empty unless asked for.
   std::vector<float> depth;  // Mean camera z by blend weight, in capture units; 0 where alpha is 0.
+  // The camera z, in capture units, at which the pixel's ray becomes half opaque; 0 if it never
+  // does.
+  std::vector<float> surface_depth;
+  std::vector<Vec3f> normal;  // Of unit length, in camera axes, facing it; zero where alpha is 0.
 };
 
 struct Score {

@@ -11,6 +11,7 @@
 #include "core/cpu/posing/feature_device.h"
 #include "core/cpu/raster/binning.h"
 #include "core/cpu/raster/blending.h"
+#include "core/cpu/raster/surface_blending.h"
 #include "core/cpu/train/image_loss.h"
 #include "core/cpu/train/refinement.h"
 #include "core/cpu/train/update.h"
@@ -110,6 +111,11 @@ class CpuSession final : public Session {
       frame.alpha.insert(frame.alpha.end(), image->alpha[y], image->alpha[y] + frame.width);
       frame.depth.insert(frame.depth.end(), image->depth[y], image->depth[y] + frame.width);
     }
+    if (!options.surface) return frame;
+    for (const SurfacePixel<float>& pixel : surface_.Forward(parameters_, viewpoint, bins_)) {
+      frame.surface_depth.push_back(pixel.SurfaceDepth());
+      frame.normal.push_back(pixel.FacingNormal());
+    }
     return frame;
   }
 
@@ -144,6 +150,7 @@ class CpuSession final : public Session {
   Parameters parameters_;
   Bins bins_;
   Blender blender_;
+  SurfaceBlender surface_;
   ImageLoss loss_;
 };
 

@@ -7,6 +7,7 @@ namespace splatkiln {
 absl::StatusOr<Frame> SessionRenderer::Render(const Camera& camera, const RenderOptions& options) {
   ASSIGN_OR_RETURN(Frame frame, session_->Render(frame_.Enter(camera, antialiased_), options));
   for (float& depth : frame.depth) depth *= float(frame_.unit());
+  for (float& depth : frame.surface_depth) depth *= float(frame_.unit());
   return frame;
 }
 

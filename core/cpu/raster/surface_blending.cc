@@ -1,0 +1,55 @@
+// Owns:  a thread owns a tile.
+// Bound: scalar arithmetic, at each pixel that each splat reaches.
+#include "core/cpu/raster/surface_blending.h"
+
+#include "common/parallel.h"
+#include "core/cpu/raster/tile_pixels.h"
+
+namespace splatkiln::cpu {
+
+void FindFacets(const Parameters& parameters, const Viewpoint<float>& view, const Bins& bins,
+                std::vector<Facet<float>>& facets) {
+  facets.resize(parameters.size());
+  ParallelFor(facets.size(), [&](size_t i) {
+    if (bins.splat(i).tiles.area() == 0) return;
+    facets[i] =
+        FacetProjection(view, Smoothed(parameters.gaussians[i], parameters.SmoothingOf(i))).facet();
+  });
+}
+
+const std::vector<SurfacePixel<float>>& SurfaceBlender::Forward(const Parameters& parameters,
+                                                                const Viewpoint<float>& view,
+                                                                const Bins& bins) {
+  camera_ = view.camera;
+  FindFacets(parameters, view, bins, facets_);
+  pixels_.assign(size_t(camera_.width) * camera_.height, {});
+  ends_.resize(pixels_.size());
+  ParallelFor(
+      bins.tile_count(), [&](size_t tile) { BlendTile(bins, tile); }, 1);
+  return pixels_;
+}
+
+void SurfaceBlender::BlendTile(const Bins& bins, size_t index) {
+  const TilePixels tile(bins, index, camera_);
+  const std::span<const TileEntry> entries = bins.entries(index);
+  tile.Visit([&](int x, int y) { ends_[y * camera_.width + x] = uint32_t(entries.size()); });
+  int open = tile.count();
+  for (uint32_t entry = 0; entry < entries.size() && open > 0; ++entry) {
+    const Falloff<float> falloff = bins.splat(entries[entry].gaussian).falloff;
+    const Facet<float> facet = facets_[entries[entry].gaussian];
+    const Vec3f normal = Normalized(facet.plane);
+    tile.VisitReached(falloff, [&](int x, int y) {
+      const int i = y * camera_.width + x;
+      if (entry >= ends_[i]) return;
+      const Vec2<float> center = PixelCenter<float>(x, y);
+      if (pixels_[i].Add(Alpha(falloff, center),
+                         facet.InverseDepthAlong(RayThrough(camera_, center)), normal)) {
+        return;
+      }
+      ends_[i] = entry;
+      --open;
+    });
+  }
+}
+
+}  // namespace splatkiln::cpu
