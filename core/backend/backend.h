@@ -14,6 +14,7 @@
 #include "core/capture/scene.h"
 #include "core/math/adam.h"
 #include "core/math/density.h"
+#include "core/math/look.h"
 #include "core/math/projection.h"
 #include "core/math/surface_rule.h"
 
@@ -31,6 +32,7 @@ struct Step {
   bool gather_statistics;
   ScoreRule score;
   SurfaceRule surface;  // Its terms steer the update, but are no part of the loss that Run returns.
+  const Look* look = nullptr;  // The photo's, if it has one. Read only during Run.
 };
 
 struct SessionOptions {

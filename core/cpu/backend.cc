@@ -83,8 +83,7 @@ class CpuSession final : public Session {
       const Photo& photo = options_.views[step.view].photo;
       ASSIGN_OR_RETURN(const BlendedImage* image,
                        Draw(step.viewpoint, step.sh_degree, {step.background}, BytesOf(photo)));
-      total += loss_.Differentiate(image->color, photo, step.background, step.ssim_weight,
-                                   step.escapes_clamps);
+      total += loss_.Differentiate(image->color, photo, step);
       blender_.Backward(bins_, step.background, loss_.gradients());
       UpdateParameters(step, options_.optimizer, bins_, blender_, parameters_);
     }

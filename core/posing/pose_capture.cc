@@ -5,6 +5,7 @@
 #include "common/status_macros.h"
 #include "core/posing/frame.h"
 #include "core/posing/lens_guess.h"
+#include "core/posing/take_map.h"
 #include "core/posing/verdict.h"
 
 namespace splatkiln::posing {
@@ -12,72 +13,6 @@ namespace {
 
 // Descriptors, matches, tracks and the solver's couplings, at their largest.
 constexpr uint64_t kBytesPerPhoto = 2'500'000;
-
-// Returns whether there is room to keep the decoded photos too.
-absl::StatusOr<bool> Reserve(const CaptureFiles& files, const Capture& capture,
-                             const PosingOptions& options) {
-  const uint64_t memory = HostMemoryLimit();
-  const uint64_t needed =
-      kBytesPerPhoto * capture.inputs.size() + Min(BytesInFlight(capture.inputs), memory / 4);
-  if (needed > memory / 4 * 3) {
-    return files.Invalid(
-        capture.source,
-        absl::StrFormat(
-            "posing %d photos would take %.1f GB of this machine's %.1f GB. Split the capture.",
-            capture.inputs.size(), double(needed) / 1e9, double(memory) / 1e9));
-  }
-  const uint64_t with_photos = needed + BytesToKeep(capture.inputs);
-  const bool keep = with_photos <= memory / 4;
-  if (options.reserve_memory) RETURN_IF_ERROR(options.reserve_memory(keep ? with_photos : needed));
-  return keep;
-}
-
-absl::Status TakePoses(const SparseMap& map, Capture& capture) {
-  Reconstruction& found = capture.reconstruction;
-  found.ErasePhotos([&](const PosedPhoto& photo) { return !map.posed[photo.id]; });
-  found.lenses.clear();
-  std::vector<std::optional<LensId>> ids(map.cameras.lenses.size());
-  for (PosedPhoto& photo : found.photos) {
-    std::optional<LensId>& id = ids[map.cameras.lens_of[photo.id]];
-    if (!id) {
-      id = found.lenses.size();
-      ASSIGN_OR_RETURN(found.lenses.emplace_back(),
-                       LensOf(map.cameras.OpticsOf(int(photo.id)), capture.InputOf(photo).size));
-    }
-    const Pose& pose = map.cameras.poses[photo.id];
-    photo.lens = *id;
-    photo.rotation = pose.rotation;
-    photo.translation = pose.ToCamera({});
-  }
-  return absl::OkStatus();
-}
-
-void TakePoints(const SparseMap& map, Capture& capture) {
-  Reconstruction& found = capture.reconstruction;
-  found.tracks.sightings.reserve(map.fits.size());
-  double errors = 0;
-  for (size_t track = 0; track < map.points.size(); ++track) {
-    if (!map.points[track]) continue;
-    Vec3f color{};
-    for (uint32_t i = map.tracks.first[track]; i < map.tracks.first[track + 1]; ++i) {
-      if (map.fits[i] == 0) continue;
-      const auto& [photo, spot, seen_color] = map.tracks.observations[i];
-      const Optics& optics = map.cameras.OpticsOf(photo);
-      const PhotoSize size = capture.inputs[photo].size;
-      const float x_ratio = float(size.width) / optics.width,
-                  y_ratio = float(size.height) / optics.height;
-      found.tracks.sightings.push_back({PhotoId(photo), {spot.x * x_ratio, spot.y * y_ratio}});
-      color += seen_color.As<float>();
-      errors += x_ratio * spot.noise *
-                std::sqrt(SquaredError(optics, map.cameras.poses[photo], *map.points[track], spot));
-    }
-    found.tracks.EndTrack();
-    const size_t length = found.tracks.Of(found.points.size()).size();
-    found.points.push_back({*map.points[track], (color * (1.0F / length)).As<uint8_t>()});
-  }
-  const auto sightings = double(found.tracks.sightings.size());
-  capture.track_figures = {sightings / double(found.points.size()), errors / sightings};
-}
 
 Summary Summarise(const Capture& capture, const MappedPhotos& mapped, const Watch& watch) {
   const StrongLinks& links = mapped.strong_links;
@@ -100,11 +35,29 @@ Summary Summarise(const Capture& capture, const MappedPhotos& mapped, const Watc
 
 }  // namespace
 
+absl::StatusOr<bool> ReserveForPosing(const CaptureFiles& files, const Capture& capture,
+                                      const PosingOptions& options) {
+  const uint64_t memory = HostMemoryLimit();
+  const uint64_t needed =
+      kBytesPerPhoto * capture.inputs.size() + Min(BytesInFlight(capture.inputs), memory / 4);
+  if (needed > memory / 4 * 3) {
+    return files.Invalid(
+        capture.source,
+        absl::StrFormat(
+            "posing %d photos would take %.1f GB of this machine's %.1f GB. Split the capture.",
+            capture.inputs.size(), double(needed) / 1e9, double(memory) / 1e9));
+  }
+  const uint64_t with_photos = needed + BytesToKeep(capture.inputs);
+  const bool keep = with_photos <= memory / 4;
+  if (options.reserve_memory) RETURN_IF_ERROR(options.reserve_memory(keep ? with_photos : needed));
+  return keep;
+}
+
 absl::StatusOr<PosedCapture> PoseCapture(const CaptureFiles& files, const BarePhotos& bare,
                                          const PosingOptions& options, Watch& watch) {
   Capture capture = CaptureOf(bare);
   ASSIGN_OR_RETURN(const std::vector<ExifTags> tags, ReadHeaders(files, watch, capture.inputs));
-  ASSIGN_OR_RETURN(const bool keep_photos, Reserve(files, capture, options));
+  ASSIGN_OR_RETURN(const bool keep_photos, ReserveForPosing(files, capture, options));
   const Places places(tags);
 
   FeatureDevice* device = nullptr;

@@ -19,6 +19,10 @@ struct PosedCapture {
   Summary summary;
 };
 
+// Returns whether there is room to keep the decoded photos too. The inputs need their sizes.
+absl::StatusOr<bool> ReserveForPosing(const CaptureFiles& files, const Capture& capture,
+                                      const PosingOptions& options);
+
 // The same photos give the same poses on one kind of device, on any number of threads.
 // INVALID_ARGUMENT, with the cause, for photos that cannot be posed.
 absl::StatusOr<PosedCapture> PoseCapture(const CaptureFiles& files, const BarePhotos& bare,

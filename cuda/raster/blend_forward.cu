@@ -70,27 +70,40 @@ struct ImageOutput {
   }
 };
 
+struct NoLook {};
+
+template <typename PhotoLook>
 struct ResidualOutput {
   static constexpr bool kTrains = true;
+  static constexpr bool kHasLook = std::is_same_v<PhotoLook, Look>;
   bool escapes_clamp;
+  PhotoLook look;
+
+  __device__ __forceinline__ Residual<float> Compare(float render, const PhotoSample& sample,
+                                                     const LookSample& seen, int c) const {
+    return kHasLook ? MakeExposedResidual(render, seen.gain[c], sample.color[c],
+                                          sample.weight * seen.weight, escapes_clamp)
+                    : MakeResidual(render, sample.color[c], sample.weight, escapes_clamp);
+  }
 
   __device__ __forceinline__ void Write(const Raster& raster, const PixelBlock& block,
                                         const BlendState& state, Vec3f background,
                                         const PhotoBytes& photo) const {
     const int x = block.left() + BlockColumn(), y = block.top() + BlockRow();
     PhotoSample samples[2] = {};  // Zero beyond the image, which is the padding that SSIM wants.
+    LookSample seen[2];
 #pragma unroll
     for (int p = 0; p < 2; ++p) {
       if (x + p < raster.width && y < raster.height) {
         samples[p] = SamplePhoto(photo, raster.width, raster.height, x + p, y, background);
+        if constexpr (kHasLook)
+          seen[p] = SampleLook(look, photo, raster.width, raster.height, x + p, y);
       }
     }
 #pragma unroll
     for (int c = 0; c < 3; ++c) {
-      const auto left =
-          MakeResidual(state.color[0][c], samples[0].color[c], samples[0].weight, escapes_clamp);
-      const auto right =
-          MakeResidual(state.color[1][c], samples[1].color[c], samples[1].weight, escapes_clamp);
+      const auto left = Compare(state.color[0][c], samples[0], seen[0], c);
+      const auto right = Compare(state.color[1][c], samples[1], seen[1], c);
       const uint32_t index = raster.ImageIndex(c, block.column, block.row);
       raster.residuals[index] = {__floats2half2_rn(left.sum, right.sum),
                                  __floats2half2_rn(left.difference, right.difference)};
@@ -107,7 +120,7 @@ struct ResidualOutput {
 template <typename Output, bool kShifted>
 __global__ void __launch_bounds__(kBlocksPerTile* kWarpSize, 8)
     BlendKernel(const Raster raster, const Vec3f background, const PhotoBytes photo,
-                const Output output) {
+                const __grid_constant__ Output output) {
   __shared__ SplatQueue queues[kBlocksPerTile];
   AwaitPreviousKernel();
   const int quarter = threadIdx.x / kWarpSize;
@@ -182,10 +195,13 @@ void BlendImage(const Queue& queue, const Raster& raster, Vec3f background, floa
 }
 
 void BlendResiduals(const Queue& queue, const Raster& raster, Vec3f background,
-                    const PhotoBytes& photo, bool escapes_clamp) {
-  const auto blend =
-      photo.shift != nullptr ? Blend<true, ResidualOutput> : Blend<false, ResidualOutput>;
-  blend(queue, raster, background, photo, {escapes_clamp});
+                    const PhotoBytes& photo, bool escapes_clamp, const Look* look) {
+  const auto blend = [&](const auto& output) {
+    if (photo.shift != nullptr) return Blend<true>(queue, raster, background, photo, output);
+    Blend<false>(queue, raster, background, photo, output);
+  };
+  if (look != nullptr) return blend(ResidualOutput<Look>{escapes_clamp, *look});
+  blend(ResidualOutput<NoLook>{escapes_clamp});
 }
 
 }  // namespace splatkiln::gpu

@@ -1,6 +1,7 @@
 // The stages of a step, in order. Each only queues work: nothing here waits or allocates.
 #pragma once
 
+#include "core/math/look.h"
 #include "cuda/raster/model_planes.cuh"
 #include "cuda/raster/raster.cuh"
 
@@ -21,7 +22,7 @@ void SortTiles(const Queue& queue, const Raster& raster);
 void BlendImage(const Queue& queue, const Raster& raster, Vec3f background, float4* image);
 // Writes the residuals, and what the backward pass needs.
 void BlendResiduals(const Queue& queue, const Raster& raster, Vec3f background,
-                    const PhotoBytes& photo, bool escapes_clamp);
+                    const PhotoBytes& photo, bool escapes_clamp, const Look* look);
 
 void TakeLoss(const Queue& queue, const Raster& raster, float ssim_weight);
 void BlendBackward(const Queue& queue, const Raster& raster, Vec3f background,

@@ -201,7 +201,7 @@ class CudaSession final : public Session {
     ASSIGN_OR_RETURN(const PhotoBytes photo, photos_.Acquire(step.view, queue_.stream));
     const int sh_degree = std::min(step.sh_degree, model_.planes().sh_degree);
     const Raster raster = EnqueueTileLists(step.viewpoint, sh_degree);
-    BlendResiduals(queue_, raster, step.background, photo, step.escapes_clamps);
+    BlendResiduals(queue_, raster, step.background, photo, step.escapes_clamps, step.look);
     timer_.Ended(Stage::kBlend);
     TakeLoss(queue_, raster, step.ssim_weight);
     timer_.Ended(Stage::kLoss);

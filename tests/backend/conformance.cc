@@ -215,7 +215,8 @@ Step Problem::MakeStep() const {
           .escapes_clamps = shot.escapes_clamps,
           .adam = {.rates = {0.002, 0.05, 0.01, 0.02, 0.03, 0.04}, .beta1 = 0.5, .beta2 = 0.875},
           .gather_statistics = true,
-          .score = {.growth = Growth::kByGradient, .pixel_area = 1}};
+          .score = {.growth = Growth::kByGradient, .pixel_area = 1},
+          .look = look ? &*look : nullptr};
 }
 
 Checkpoint Problem::WarmState(Optimizer optimizer) const {
@@ -236,9 +237,15 @@ Checkpoint Problem::WarmState(Optimizer optimizer) const {
 }
 
 reference::Loss Problem::ExpectedLoss() const {
+  const int width = shot.view.camera.width, height = shot.view.camera.height;
+  std::vector<LookSample> seen;
+  for (int i = 0; look && i < width * height; ++i) {
+    seen.push_back(
+        SampleLook(*look, BytesOf(views.back().photo), width, height, i % width, i / width));
+  }
   return reference::MeasureLoss(reference::Render(gaussians, shot).color,
-                                Samples(views.back().photo, shot), shot.view.camera.width,
-                                ssim_weight, shot.escapes_clamps);
+                                Samples(views.back().photo, shot), width, ssim_weight,
+                                shot.escapes_clamps, seen);
 }
 
 reference::Gradients Problem::ExpectedGradients() const {

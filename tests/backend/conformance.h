@@ -6,6 +6,7 @@
 
 #include <gtest/gtest.h>
 
+#include <optional>
 #include <string_view>
 #include <vector>
 
@@ -84,6 +85,7 @@ struct Problem {
   std::vector<View> views;  // The step uses the last.
   std::vector<Viewpoint<float>> smoothing_views;
   float ssim_weight = 0.2F;
+  std::optional<Look> look;
 };
 
 inline constexpr Optimizer kOptimizers[] = {Optimizer::kDense, Optimizer::kSparse,

@@ -24,6 +24,12 @@ std::vector<std::pair<std::string, Problem>> Problems() {
   add("alpha and weights", plain).views.back().photo = SomePhoto(67, 41, true);
   View& larger = add("reduced resolution", plain).views.back();
   larger = {.camera = larger.camera.Resized(160, 98), .photo = SomePhoto(160, 98, true)};
+  Problem& exposed = add("a look", plain);
+  exposed.views.back().photo = SomePhoto(160, 98, true);
+  Look& look = exposed.look.emplace(Look{{{0.3F, -0.2F, 0.1F}, {0.1F, -0.15F, 0.2F}}});
+  for (int cell = 0; cell < CellMask::kCells / 2; ++cell) {
+    if (cell % CellMask::kSide > 90) look.passers_by.Add(cell);
+  }
   add("antialiased", Problem::Of(50, 35, 600, 0.8)).shot.view.antialiased = true;
   Problem& smoothed = add("3D filter", Problem::Of(50, 35, 600, 0.8));
   smoothed.smoothing_views = {ToFloat(smoothed.shot.view)};

@@ -5,6 +5,7 @@
 #include <functional>
 #include <numbers>
 
+#include "core/math/activation.h"
 #include "core/math/loss.h"
 #include "core/math/smoothing.h"
 #include "tests/math/reference.h"
@@ -145,11 +146,17 @@ TEST(Loss, GradientMatchesFiniteDifferences) {
   constexpr int kWidth = 14, kPixels = kWidth * 12;
   const std::vector<PhotoSample> photo = NoisePhoto(kPixels, true);
   std::vector<Vec3d> render = NoiseRender(kPixels, 1.2);
-  const auto loss = [&] { return reference::MeasureLoss(render, photo, kWidth, 0.7); };
-  const std::vector<Vec3d> d_color = loss().d_color;
-  for (int i = 0; i < kPixels; ++i) {
-    const double expected = Slope(render[i][i % 3], [&] { return loss().value; });
-    EXPECT_NEAR(d_color[i][i % 3], expected, Tolerance(expected)) << "pixel " << i;
+  std::vector<LookSample> exposed(kPixels);
+  for (int i = 0; i < kPixels; ++i) exposed[i].gain = Exp(Random(7).Fork(i).Normal3() * 0.3F);
+  for (const std::vector<LookSample>& look : {std::vector<LookSample>(), exposed}) {
+    const auto loss = [&] {
+      return reference::MeasureLoss(render, photo, kWidth, 0.7, false, look);
+    };
+    const std::vector<Vec3d> d_color = loss().d_color;
+    for (int i = 0; i < kPixels; ++i) {
+      const double expected = Slope(render[i][i % 3], [&] { return loss().value; });
+      EXPECT_NEAR(d_color[i][i % 3], expected, Tolerance(expected)) << "pixel " << i;
+    }
   }
 }
 

@@ -97,15 +97,16 @@ Picture Render(const std::vector<Parameters>& model, const Shot& shot) {
 }
 
 Loss MeasureLoss(const std::vector<Vec3d>& render, const std::vector<PhotoSample>& photo, int width,
-                 double ssim_weight, bool escapes_clamp) {
+                 double ssim_weight, bool escapes_clamp, const std::vector<LookSample>& look) {
   const int pixels = int(render.size()), height = pixels / width;
   const double share = 1.0 / 3 / pixels;
   Loss loss = {0, std::vector<double>(pixels), std::vector<Vec3d>(pixels)};
   for (int c = 0; c < 3; ++c) {
     std::vector<Residual<double>> residuals(pixels);
     for (int i = 0; i < pixels; ++i) {
-      residuals[i] =
-          MakeResidual<double>(render[i][c], photo[i].color[c], photo[i].weight, escapes_clamp);
+      const LookSample seen = look.empty() ? LookSample() : look[i];
+      residuals[i] = MakeExposedResidual<double>(render[i][c], seen.gain[c], photo[i].color[c],
+                                                 photo[i].weight * seen.weight, escapes_clamp);
     }
     std::vector<SsimSlopes<double>> slopes(pixels);
     for (int i = 0; i < pixels; ++i) {

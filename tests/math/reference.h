@@ -6,7 +6,7 @@
 #include <vector>
 
 #include "core/math/blend.h"
-#include "core/math/photo_sample.h"
+#include "core/math/look.h"
 #include "core/math/random.h"
 #include "core/math/spherical_harmonics.h"
 
@@ -52,7 +52,8 @@ struct Gradients {
 
 Picture Render(const std::vector<Parameters>& model, const Shot& shot);
 Loss MeasureLoss(const std::vector<Vec3d>& render, const std::vector<PhotoSample>& photo, int width,
-                 double ssim_weight, bool escapes_clamp = false);
+                 double ssim_weight, bool escapes_clamp = false,
+                 const std::vector<LookSample>& look = {});
 Gradients Backward(const std::vector<Parameters>& model, const Shot& shot, const Loss& loss);
 
 // A tilted camera with unequal focal lengths and an off-centre principal point.

@@ -127,7 +127,7 @@ CPU_KERNEL float WeightedSsim(const Plane& sum, const Plane& difference, Stretch
 }  // namespace
 
 void ImageLoss::FindResiduals(const ColorPlanes& render, const Photo& photo, Vec3f background,
-                              bool round_to_bytes, bool escapes_clamp) {
+                              bool round_to_bytes, bool escapes_clamp, const Look* look) {
   const int width = render[0].width(), height = render[0].height();
   for (ColorPlanes* planes : {&sum_, &difference_, &gradients_}) {
     Resize(*planes, width, height);
@@ -138,10 +138,12 @@ void ImageLoss::FindResiduals(const ColorPlanes& render, const Photo& photo, Vec
     const int y = int(row);
     for (int x = 0; x < width; ++x) {
       const PhotoSample sample = SamplePhoto(bytes, width, height, x, y, background);
+      const LookSample seen =
+          look != nullptr ? SampleLook(*look, bytes, width, height, x, y) : LookSample();
       for (int c = 0; c < 3; ++c) {
         const float value = round_to_bytes ? RoundToByte(render[c][y][x]) : render[c][y][x];
-        const Residual<float> residual =
-            MakeResidual(value, sample.color[c], sample.weight, escapes_clamp);
+        const Residual<float> residual = MakeExposedResidual(
+            value, seen.gain[c], sample.color[c], sample.weight * seen.weight, escapes_clamp);
         sum_[c][y][x] = residual.sum;
         difference_[c][y][x] = residual.difference;
         gradients_[c][y][x] = residual.gain;
@@ -152,9 +154,9 @@ void ImageLoss::FindResiduals(const ColorPlanes& render, const Photo& photo, Vec
   ParallelFor(height, find_row, 4);
 }
 
-float ImageLoss::Differentiate(const ColorPlanes& render, const Photo& photo, Vec3f background,
-                               float ssim_weight, bool escapes_clamp) {
-  FindResiduals(render, photo, background, false, escapes_clamp);
+float ImageLoss::Differentiate(const ColorPlanes& render, const Photo& photo, const Step& step) {
+  const float ssim_weight = step.ssim_weight;
+  FindResiduals(render, photo, step.background, false, step.escapes_clamps, step.look);
   Resize(slopes_, weight_.width(), weight_.height());
   const double share = 1.0 / 3 / weight_.width() / weight_.height();
   double total = 0;
@@ -172,7 +174,7 @@ float ImageLoss::Differentiate(const ColorPlanes& render, const Photo& photo, Ve
 }
 
 Score ImageLoss::Compare(const ColorPlanes& render, const Photo& photo, Vec3f background) {
-  FindResiduals(render, photo, background, true, false);
+  FindResiduals(render, photo, background, true, false, nullptr);
   double weights = 0, squared_error = 0, ssim = 0;
   for (int c = 0; c < 3; ++c) {
     ssim += SumStretches(weight_, [&](Stretch stretch) {

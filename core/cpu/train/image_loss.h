@@ -1,8 +1,7 @@
 // Compares a render with a photo, by the formulas of core/math/loss.h.
 #pragma once
 
-#include "core/backend/renderer.h"
-#include "core/capture/scene.h"
+#include "core/backend/backend.h"
 #include "core/cpu/raster/plane.h"
 
 namespace splatkiln::cpu {
@@ -12,8 +11,7 @@ class ImageLoss {
   static constexpr size_t kPlanes = 13;
 
   // Returns the mean loss, and leaves its gradient in gradients().
-  float Differentiate(const ColorPlanes& render, const Photo& photo, Vec3f background,
-                      float ssim_weight, bool escapes_clamp);
+  float Differentiate(const ColorPlanes& render, const Photo& photo, const Step& step);
   const ColorPlanes& gradients() const { return gradients_; }
 
   // Session::Compare.
@@ -21,7 +19,7 @@ class ImageLoss {
 
  private:
   void FindResiduals(const ColorPlanes& render, const Photo& photo, Vec3f background,
-                     bool round_to_bytes, bool escapes_clamp);
+                     bool round_to_bytes, bool escapes_clamp, const Look* look);
 
   ColorPlanes sum_, difference_;
   Plane weight_;

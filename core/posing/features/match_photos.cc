@@ -62,30 +62,6 @@ std::vector<PhotoPair> PairsToPreview(absl::Span<const Features> photos,
   return WithoutRepeats(std::move(pairs));
 }
 
-// Matches only the first `features` of each photo.
-absl::StatusOr<std::vector<MatchedPair>> MatchPairs(FeatureDevice& device,
-                                                    absl::Span<const Features> photos,
-                                                    absl::Span<const PhotoPair> pairs,
-                                                    size_t features, Watch& watch) {
-  std::vector<absl::Span<const RootSift>> descriptors;
-  for (const Features& photo : photos) {
-    descriptors.push_back(absl::MakeConstSpan(photo.descriptors).subspan(0, features));
-  }
-  ASSIGN_OR_RETURN(auto matches, device.MatchPairs(descriptors, pairs, [&](size_t done) {
-    return watch.Advance(double(done) / double(pairs.size()));
-  }));
-  std::vector<MatchedPair> matched(pairs.size());
-  ParallelFor(
-      pairs.size(),
-      [&](size_t i) {
-        const auto [first, second] = pairs[i];
-        matched[i] = {pairs[i], KeepCoherent(photos[first].keypoints, photos[second].keypoints,
-                                             std::exchange(matches[i], {}))};
-      },
-      /*grain=*/8);
-  return matched;
-}
-
 // Each photo's best partners, and then any pair that would shorten the way between two photos
 // much. Those close loops, and join clusters whose members all prefer each other.
 std::vector<PhotoPair> ChoosePairs(int photos, std::vector<MatchedPair> previews) {
@@ -113,6 +89,29 @@ std::vector<PhotoPair> ChoosePairs(int photos, std::vector<MatchedPair> previews
 }
 
 }  // namespace
+
+absl::StatusOr<std::vector<MatchedPair>> MatchPairs(FeatureDevice& device,
+                                                    absl::Span<const Features> photos,
+                                                    absl::Span<const PhotoPair> pairs,
+                                                    size_t features, Watch& watch) {
+  std::vector<absl::Span<const RootSift>> descriptors;
+  for (const Features& photo : photos) {
+    descriptors.push_back(absl::MakeConstSpan(photo.descriptors).subspan(0, features));
+  }
+  ASSIGN_OR_RETURN(auto matches, device.MatchPairs(descriptors, pairs, [&](size_t done) {
+    return watch.Advance(double(done) / double(pairs.size()));
+  }));
+  std::vector<MatchedPair> matched(pairs.size());
+  ParallelFor(
+      pairs.size(),
+      [&](size_t i) {
+        const auto [first, second] = pairs[i];
+        matched[i] = {pairs[i], KeepCoherent(photos[first].keypoints, photos[second].keypoints,
+                                             std::exchange(matches[i], {}))};
+      },
+      /*grain=*/8);
+  return matched;
+}
 
 absl::StatusOr<MatchedPhotos> MatchPhotos(FeatureDevice& device, std::vector<Features> photos,
                                           absl::Span<const std::optional<Vec3d>> places,

@@ -18,6 +18,12 @@ struct MatchedPhotos {
   std::vector<MatchedPair> pairs;  // Only those with some coherent matches.
 };
 
+// One for each of `pairs`, by only the first `features` of each photo.
+absl::StatusOr<std::vector<MatchedPair>> MatchPairs(FeatureDevice& device,
+                                                    absl::Span<const Features> photos,
+                                                    absl::Span<const PhotoPair> pairs,
+                                                    size_t features, Watch& watch);
+
 // Photos that follow one another are tried, but their order is never relied on. `places` has each
 // photo's position by GPS, in metres, where there is one.
 absl::StatusOr<MatchedPhotos> MatchPhotos(FeatureDevice& device, std::vector<Features> photos,

@@ -1,0 +1,81 @@
+// How one photo's appearance differs from the capture's average. Training gives a render the look
+// of its photo before it compares the two, so the model need not imitate it.
+#pragma once
+
+#include "core/math/loss.h"
+#include "core/math/photo_sample.h"
+
+namespace splatkiln {
+
+// On sRGB's curve, a gain in linear light scales stored colours about this point below black.
+inline constexpr double kGainPivot = -0.04;
+
+// Logarithms of gains on stored colours, so that looks can be averaged and subtracted.
+struct Exposure {
+  Vec3f level{};    // Of each channel: exposure and white balance.
+  Vec3f shading{};  // Of all three, by ShadingBasis.
+
+  // Across, down and outwards, each with a mean of zero. `where` is 0 to 1 each way.
+  GS_HOST_DEVICE static Vec3f ShadingBasis(Vec2<float> where) {
+    const float x = 2 * where.x - 1, y = 2 * where.y - 1;
+    return {x, y, x * x + y * y - 2.F / 3};
+  }
+  GS_HOST_DEVICE Vec3f GainAt(Vec2<float> where) const {
+    const float shade = Dot(shading, ShadingBasis(where));
+    return {std::exp(level.x + shade), std::exp(level.y + shade), std::exp(level.z + shade)};
+  }
+};
+
+// A bit for each cell of a grid over the photo, whatever its shape.
+struct CellMask {
+  static constexpr int kSide = 128, kCells = kSide * kSide, kWordBits = 32;
+  uint32_t words[kCells / kWordBits] = {};
+
+  GS_HOST_DEVICE bool Has(int cell) const {
+    return (words[cell / kWordBits] >> cell % kWordBits & 1) != 0;
+  }
+  GS_HOST_DEVICE bool Has(Vec2<float> where) const {
+    return Has(int(where.y * kSide) * kSide + int(where.x * kSide));
+  }
+  void Add(int cell) { words[cell / kWordBits] |= 1U << cell % kWordBits; }
+};
+
+// Small enough to be a kernel's argument.
+struct Look {
+  Exposure exposure;
+  CellMask passers_by;  // Left out of the loss.
+};
+
+struct LookSample {
+  Vec3f gain = {1, 1, 1};
+  float weight = 1;
+};
+
+// At pixel (x, y) of a picture of width x height. The background behind a cut-out has no exposure.
+GS_HOST_DEVICE LookSample SampleLook(const Look& look, const PhotoBytes& photo, int width,
+                                     int height, int x, int y) {
+  const Vec2<float> where = {(float(x) + 0.5F) / float(width), (float(y) + 0.5F) / float(height)};
+  Vec3f gain = look.exposure.GainAt(where);
+  if (photo.alpha != nullptr) {
+    const int pixel =
+        int(where.y * float(photo.height)) * photo.width + int(where.x * float(photo.width));
+    constexpr Vec3f kOne = {1, 1, 1};
+    gain = kOne + (gain - kOne) * (float(photo.alpha[pixel]) / 255);
+  }
+  return {gain, look.passers_by.Has(where) ? 0.F : 1.F};
+}
+
+template <typename T>
+GS_HOST_DEVICE T Expose(T render, T gain) {
+  return render + (gain - 1) * (render - T(kGainPivot));
+}
+
+// MakeResidual of the exposed render, with its `gain` still by the plain one.
+template <typename T>
+GS_HOST_DEVICE Residual<T> MakeExposedResidual(T render, T gain, T photo, T weight, bool escapes) {
+  Residual<T> residual = MakeResidual(Expose(render, gain), photo, weight, escapes);
+  residual.gain *= gain;
+  return residual;
+}
+
+}  // namespace splatkiln
