@@ -66,7 +66,7 @@ bool IsModel(const fs::path& path) {
 absl::Status InspectModel(const fs::path& path, bool json) {
   ASSIGN_OR_RETURN(const LocalModel local, ReadLocalModel(path));
   const Model& model = local.model;
-  const Subject subject = FindSubject(model, local.cameras);
+  const Subject subject = FindSubject(model, TrainedOn(local.cameras));
   const Wording setting = kSettings[static_cast<size_t>(subject.setting)];
   Bounds bounds;
   for (const Vec3f position : model.position) bounds.Add(position);

@@ -40,7 +40,7 @@ absl::StatusOr<std::string> PageOf(const fs::path& path, const fs::path& cameras
   if (cameras.empty() && Exists(path / "model.html")) return ReadWholeFile(path / "model.html");
   ASSIGN_OR_RETURN(LocalModel local, ReadLocalModel(path, cameras));
   std::vector<std::string> warnings;
-  auto page = MakeViewerPage(std::move(local.model), {title, std::move(local.cameras)}, warnings);
+  auto page = MakeViewerPage(std::move(local.model), {title, TrainedOn(local.cameras)}, warnings);
   PrintWarnings(warnings);
   return page;
 }

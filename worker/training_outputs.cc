@@ -36,15 +36,6 @@ std::string SourcePath(const Job& job) {
   return input.ok() && input->root.empty() ? input->path.string() : job.spec().name();
 }
 
-// Held-out photos must leave no trace in a model's files.
-std::vector<NamedCamera> TrainingCameras(const Scene& scene) {
-  std::vector<NamedCamera> cameras;
-  cameras.reserve(scene.train.size());
-  for (const View& view : scene.train)
-    cameras.push_back({view.name, view.camera, view.orientation});
-  return cameras;
-}
-
 }  // namespace
 
 absl::Status TrainingOutputs::Start(int total_steps) {
@@ -108,12 +99,12 @@ absl::Status TrainingOutputs::Arrange(Model& model) {
   // Found poses are upright and centred already, and sparse/0 stays true of the model.
   if (metrics_.posing) up_ = kViewersUp;
   if (!options.cut_out() && !options.upright()) return absl::OkStatus();
-  const std::vector<NamedCamera> cameras = CamerasOf(scene_);
+  const std::vector<NamedCamera> cameras = TrainedOn(CamerasOf(scene_));
   if (!up_) up_ = FindUp(model, AsHeld(cameras));  // While the ground is still there to have a say.
   if (options.cut_out()) {
     RETURN_IF_ERROR(TryExtra(job_, "Not cut out", [&] {
       const bool by_masks = KeepWithinMasks(scene_, model);
-      const absl::Status by_shape = CutOut(model, cameras);
+      const absl::Status by_shape = CutOut(model, cameras, *up_);
       return by_masks ? absl::OkStatus() : by_shape;
     }));
   }
@@ -211,7 +202,7 @@ absl::Status TrainingOutputs::WriteExport(const Model& model, int steps,
     return WritePaperFolder(model, run, job_.result_folder());
   }
   std::vector<std::string> warnings;
-  Presentation presentation = {job_.spec().name(), TrainingCameras(scene_), up_};
+  Presentation presentation = {job_.spec().name(), TrainedOn(CamerasOf(scene_)), up_};
   Transform(presentation.cameras, placement_);
   RETURN_IF_ERROR(
       Export(model, presentation, job_.result_folder() / ("model." + format), warnings));

@@ -8,6 +8,7 @@
 #include "core/capture/capture_files.h"
 #include "core/capture/reconstruction.h"
 #include "core/capture/scene.h"
+#include "core/image/exif.h"
 #include "core/image/photo_codec.h"
 #include "core/image/photo_quality.h"
 
@@ -26,6 +27,7 @@ struct PhotoInput {
   PhotoSize size{};      // After any turning.
   int orientation = 1;   // EXIF's, or else the reader's.
   bool turned = false;   // Whether the orientation must be applied for the photo to fit its lens.
+  ExifTags tags;         // As the file has them.
   PhotoQuality quality;  // Set by MakeViews.
 
   bool found() const { return !file.empty() || !decoded.rgb.empty(); }

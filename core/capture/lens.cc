@@ -95,6 +95,12 @@ Point Decentering(const Lens& lens, Point p) {
           2 * p2 * p.x * p.y + p1 * (r2 + 2 * p.y * p.y) + (s3 + s4 * r2) * r2};
 }
 
+// The direction that is `a` radians from the axis, where a = |(x, y)|.
+Vec3d Swing(double x, double y) {
+  const double angle = std::max(std::hypot(x, y), 1e-12);
+  return {x * std::sin(angle) / angle, y * std::sin(angle) / angle, std::cos(angle)};
+}
+
 }  // namespace
 
 size_t LensModel::parameter_count() const { return 1 + std::ranges::count(parameters, ' '); }
@@ -187,6 +193,35 @@ double Lens::FieldLimit() const {
     last_x = pixel->x;
   }
   return pi;
+}
+
+// By Newton's method.
+std::optional<Vec3d> Lens::Unproject(Point pixel, double field_limit) const {
+  const auto [x, y] = pixel;
+  double u = (x - cx) / fx;
+  double v = (y - cy) / fy;
+  if (kind == kEquirectangular) {
+    return Vec3d{std::sin(u) * std::cos(v), std::sin(v), std::cos(u) * std::cos(v)};
+  }
+  if (IsPinhole()) return Normalized(Vec3d{u, v, 1});
+  const double radius = std::max(std::hypot(u, v), 1e-12);
+  u *= std::atan(radius) / radius;
+  v *= std::atan(radius) / radius;
+  constexpr double kStep = 1e-6;
+  for (int i = 0; i < 30 && std::hypot(u, v) < field_limit; ++i) {
+    const auto at = Project(Swing(u, v));
+    const auto right = Project(Swing(u + kStep, v));
+    const auto down = Project(Swing(u, v + kStep));
+    if (!at || !right || !down) break;
+    const Point miss = {x - at->x, y - at->y};
+    if (std::hypot(miss.x, miss.y) < 1e-6) return Swing(u, v);
+    const Point du = {right->x - at->x, right->y - at->y};
+    const Point dv = {down->x - at->x, down->y - at->y};
+    const double scale = kStep / (du.x * dv.y - du.y * dv.x);
+    u += scale * (miss.x * dv.y - miss.y * dv.x);
+    v += scale * (du.x * miss.y - du.y * miss.x);
+  }
+  return std::nullopt;
 }
 
 }  // namespace splatkiln

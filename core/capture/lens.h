@@ -64,6 +64,8 @@ struct Lens {
   std::optional<Vec2<double>> Project(Vec3d direction) const;
   // The angle from the axis at which the formulas end, or fold back into the photo.
   double FieldLimit() const;
+  // The unit direction that lands on `pixel`, if one within `field_limit` of the axis does.
+  std::optional<Vec3d> Unproject(Vec2<double> pixel, double field_limit) const;
 
   auto operator<=>(const Lens&) const = default;
 };

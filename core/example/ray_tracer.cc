@@ -91,40 +91,6 @@ double HitBox(Vec3d origin, Vec3d direction, Vec3d& normal) {
   return enter > 0 && enter < leave ? enter : kMiss;
 }
 
-// The direction that is `a` radians from the axis, where a = |(x, y)|.
-Vec3d Swing(double x, double y) {
-  const double angle = std::max(std::hypot(x, y), 1e-12);
-  return {x * std::sin(angle) / angle, y * std::sin(angle) / angle, std::cos(angle)};
-}
-
-// Inverts Lens::Project by Newton's method.
-std::optional<Vec3d> Unproject(const Lens& lens, double field_limit, double x, double y) {
-  double u = (x - lens.cx) / lens.fx;
-  double v = (y - lens.cy) / lens.fy;
-  if (lens.kind == LensKind::kEquirectangular) {
-    return Vec3d{std::sin(u) * std::cos(v), std::sin(v), std::cos(u) * std::cos(v)};
-  }
-  if (lens.IsPinhole()) return Normalized(Vec3d{u, v, 1});
-  const double radius = std::max(std::hypot(u, v), 1e-12);
-  u *= std::atan(radius) / radius;
-  v *= std::atan(radius) / radius;
-  constexpr double kStep = 1e-6;
-  for (int i = 0; i < 30 && std::hypot(u, v) < field_limit; ++i) {
-    const auto at = lens.Project(Swing(u, v));
-    const auto right = lens.Project(Swing(u + kStep, v));
-    const auto down = lens.Project(Swing(u, v + kStep));
-    if (!at || !right || !down) break;
-    const Vec2<double> miss = {x - at->x, y - at->y};
-    if (std::hypot(miss.x, miss.y) < 1e-6) return Swing(u, v);
-    const Vec2<double> du = {right->x - at->x, right->y - at->y};
-    const Vec2<double> dv = {down->x - at->x, down->y - at->y};
-    const double scale = kStep / (du.x * dv.y - du.y * dv.x);
-    u += scale * (miss.x * dv.y - miss.y * dv.x);
-    v += scale * (du.x * miss.y - du.y * miss.x);
-  }
-  return std::nullopt;
-}
-
 uint8_t ToByte(double value) {
   return static_cast<uint8_t>(std::lround(255 * std::clamp(value, 0.0, 1.0)));
 }
@@ -167,7 +133,7 @@ RayTracer::RayTracer(const Lens& lens, Surroundings surroundings)
   ParallelFor(rays_.size(), [&](size_t i) {
     const auto [row, column] = std::div(static_cast<int>(i / kSamples.size()), width_);
     const Vec2<double> sample = kSamples[i % kSamples.size()];
-    rays_[i] = Unproject(lens, field_limit, column + sample.x, row + sample.y);
+    rays_[i] = lens.Unproject({column + sample.x, row + sample.y}, field_limit);
   });
 }
 

@@ -6,6 +6,7 @@
 #include <array>
 
 #include "core/image/own.h"
+#include "core/math/srgb.h"
 
 namespace splatkiln {
 namespace {
@@ -28,13 +29,6 @@ class Table {
   static constexpr int kSteps = 8191;
   std::array<float, kSteps + 1> values_{};
 };
-
-double SrgbToLight(double v) {
-  return v <= 0.04045 ? v / 12.92 : std::pow((v + 0.055) / 1.055, 2.4);
-}
-double LightToSrgb(double v) {
-  return v <= 0.0031308 ? v * 12.92 : 1.055 * std::pow(v, 1 / 2.4) - 0.055;
-}
 
 // The curves of BT.2100. HLG's gives the scene's light, which a display shows with more contrast.
 double HlgToLight(double v) {

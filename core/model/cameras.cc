@@ -1,5 +1,7 @@
 #include "core/model/cameras.h"
 
+#include <algorithm>
+
 #include "absl/strings/str_format.h"
 #include "common/atomic_file.h"
 #include "common/mapped_file.h"
@@ -31,13 +33,19 @@ absl::StatusOr<std::vector<NamedCamera>> ParseCameras(const Json& list, const fs
     cameras.push_back(
         {entry.at("img_name"),
          Placed(lens, to_world.Transposed(), entry.at("position").get<Vec3d>() + offset),
-         entry.value("orientation", 1)});
+         entry.value("orientation", 1), entry.value("held_out", false)});
   }
   if (!cameras.empty()) return cameras;
   return absl::InvalidArgumentError(absl::StrFormat("%s: it is empty. %s", path.string(), kFix));
 }
 
 }  // namespace
+
+std::vector<NamedCamera> TrainedOn(std::vector<NamedCamera> cameras) {
+  if (!std::ranges::all_of(cameras, &NamedCamera::held_out))
+    std::erase_if(cameras, [](const NamedCamera& camera) { return camera.held_out; });
+  return cameras;
+}
 
 Camera Placed(Camera lens, const Mat3d& rotation, Vec3d center) {
   // A file's rounding would otherwise shift a centre that is far from the origin.
@@ -89,7 +97,7 @@ std::optional<Vec2<double>> PixelOf(const Camera& camera, Vec3d point) {
 absl::Status WriteCameras(const std::vector<NamedCamera>& cameras, Vec3d offset,
                           const fs::path& path) {
   Json list = Json::array();
-  for (const auto& [name, camera, orientation] : cameras) {
+  for (const auto& [name, camera, orientation, held_out] : cameras) {
     const Mat3d to_world = camera.rotation.Transposed();
     list.push_back({{"id", list.size()},
                     {"img_name", name},
@@ -102,6 +110,7 @@ absl::Status WriteCameras(const std::vector<NamedCamera>& cameras, Vec3d offset,
                     {"cx", camera.cx},
                     {"cy", camera.cy}});
     if (orientation != 1) list.back()["orientation"] = orientation;
+    if (held_out) list.back()["held_out"] = true;
   }
   return WriteFileAtomically(path, {JsonText(list), "\n"});
 }

@@ -17,7 +17,11 @@ struct NamedCamera {
   std::string name;
   Camera camera;        // Of the photo's pixels as they are stored.
   int orientation = 1;  // EXIF's, from 1 to 8: how those are turned for showing.
+  bool held_out = false;
 };
+
+// Those that may have a say in a model's files. All of them, if all were held out.
+std::vector<NamedCamera> TrainedOn(std::vector<NamedCamera> cameras);
 
 // `center` is in the world, and the rows of `rotation` are the camera's axes.
 Camera Placed(Camera lens, const Mat3d& rotation, Vec3d center);

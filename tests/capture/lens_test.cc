@@ -215,7 +215,7 @@ TEST_F(LensProjectTest, ACircularFisheyesBlackCornersAreNotTrainedOn) {
     const PosedPhoto& source = scene.reconstruction.photos[0];
     EXPECT_EQ(view.photo_id, source.id);
     EXPECT_LT(Length((view.turn * source.rotation).z - view.camera.rotation.z), 1e-12);
-    EXPECT_LT(Length(view.ShownUp() + source.rotation.y), 1e-12);
+    EXPECT_LT(Length(ShownUp(view) + source.rotation.y), 1e-12);
     EXPECT_GT(Psnr(view.photo, FlatPhoto(view.photo.width, view.photo.height, 200)), 60);
   }
 }

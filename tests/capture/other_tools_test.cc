@@ -93,7 +93,7 @@ TEST_F(OtherToolsTest, PolycamPrefersItsCorrectedCamerasAndIgnoresTheirBorder) {
     ExpectFirstCamera("Polycam", {72, 44});
     const View view = Load().train[0];
     EXPECT_EQ(std::ranges::count(view.photo.weight, 255), kind.empty() ? 0 : 50 * 30);
-    EXPECT_LT(Length(view.ShownUp() - Vec3d{0, 1, 0}), 1e-9);
+    EXPECT_LT(Length(ShownUp(view) - Vec3d{0, 1, 0}), 1e-9);
   }
 }
 

@@ -51,7 +51,7 @@ TEST_F(PhotoTest, ExifTurnsAPhotoOnlyWhenThatMakesItFit) {
   WriteText(first, WithOrientation(Must(EncodeJpeg(upright, 100)), 6));
   const View as_stored = Load().train[0];
   EXPECT_GT(Psnr(as_stored.photo, upright), 45);
-  EXPECT_LT(Length(as_stored.ShownUp() + as_stored.camera.rotation.x), 1e-12);
+  EXPECT_LT(Length(ShownUp(as_stored) + as_stored.camera.rotation.x), 1e-12);
   EXPECT_EQ(Load({.poses_only = true}).train[0].orientation, 6);
 
   // The upright top row is stored as the left column, from the bottom up.

@@ -9,6 +9,7 @@
 
 #include "core/capture/views/load_scene.h"
 #include "core/example/example_scene.h"
+#include "core/image/exif.h"
 #include "tests/must.h"
 
 namespace splatkiln {
@@ -31,6 +32,11 @@ void WritePng(const fs::path& path, const Photo& photo);
 Photo ReadPhoto(const fs::path& path);
 Photo FlatPhoto(int width, int height, uint8_t grey);
 void RunProgram(const std::vector<std::string>& command);
+
+// In the world, towards the top of the photo as it is meant to be shown.
+inline Vec3d ShownUp(const View& view) {
+  return -view.camera.rotation.TransposeTimes(view.turn * ShownDown(view.orientation));
+}
 
 // Over the pixels to which `photo` gives full weight.
 double Psnr(const Photo& photo, const Photo& reference);

@@ -100,7 +100,7 @@ TEST(CutOut, KeepsTheWholeFigureAndNothingElse) {
     stage.AddSurroundings();
     stage.AddRing(degrees);
     stage.Tumble();
-    Must(CutOut(stage.model, stage.cameras));
+    Must(CutOut(stage.model, stage.cameras, FindUp(stage.model, AsHeld(stage.cameras))));
     EXPECT_EQ(CountOf(stage.model, kGrey), 0) << degrees;
     EXPECT_EQ(CountOf(stage.model, kRed), 500);
     EXPECT_EQ(CountOf(stage.model, kGreen), 100);
@@ -117,7 +117,7 @@ TEST(CutOut, KeepsATableThatThePhotosFrameButNotAPlatformThatTheyDoNot) {
     const size_t top = CountOf(stage.model, kGrey);
     stage.AddDisc(0, 6, 0.15);
     stage.AddRing(360, 1.2);
-    Must(CutOut(stage.model, stage.cameras));
+    Must(CutOut(stage.model, stage.cameras, FindUp(stage.model, AsHeld(stage.cameras))));
     EXPECT_EQ(CountOf(stage.model, kGrey), radius < 2 ? top : 0);
     EXPECT_EQ(CountOf(stage.model, kRed), 500);
   }
@@ -133,7 +133,7 @@ TEST(CutOut, KeepsALowFootThoughTheGroundIsRoughFartherOut) {
   stage.AddFigure();
   for (int i = 0; i < 50; ++i) stage.AddBlob({0.2 + 0.015 * i, 0, 0.09}, 0.015, kGreen);
   stage.AddRing();
-  Must(CutOut(stage.model, stage.cameras));
+  Must(CutOut(stage.model, stage.cameras, FindUp(stage.model, AsHeld(stage.cameras))));
   EXPECT_EQ(CountOf(stage.model, kGreen), 100 + 50);
   EXPECT_EQ(CountOf(stage.model, kGrey), 0);
 }
@@ -141,7 +141,9 @@ TEST(CutOut, KeepsALowFootThoughTheGroundIsRoughFartherOut) {
 TEST(CutOut, LeavesARoomAsItIs) {
   Stage stage = Room();
   EXPECT_EQ(FindSubject(stage.model, stage.cameras).setting, Setting::kRoom);
-  EXPECT_THAT(CutOut(stage.model, stage.cameras).ToString(), testing::HasSubstr("no one subject"));
+  EXPECT_THAT(
+      CutOut(stage.model, stage.cameras, FindUp(stage.model, AsHeld(stage.cameras))).ToString(),
+      testing::HasSubstr("no one subject"));
   EXPECT_EQ(stage.model.size(), 1500);
 }
 

@@ -55,6 +55,23 @@ TEST_F(Converting, CropsAndDropsFaintGaussians) {
   EXPECT_EQ(Converted().opacity_logit, expected);
 }
 
+TEST_F(Converting, HeldOutCamerasLeaveNoTrace) {
+  conversion_.overwrite = conversion_.upright = true;
+  const auto sog_with = [&](bool held_out, Vec3d their_up) {
+    std::vector<NamedCamera> cameras = HalfRing({0, 0, 1});
+    for (NamedCamera other : HalfRing(their_up)) {
+      other.held_out = held_out;
+      cameras.push_back(other);
+    }
+    Must(WriteCameras(cameras, {}, Path("cameras.json")));
+    conversion_.output = Path("out.sog");
+    Must(Convert(conversion_));
+    return Get("out.sog");
+  };
+  EXPECT_TRUE(sog_with(true, {0, 1, 1}) == sog_with(true, {1, 0, 1}));
+  EXPECT_FALSE(sog_with(false, {0, 1, 1}) == sog_with(false, {1, 0, 1}));
+}
+
 TEST_F(Converting, LowersTheShDegree) {
   conversion_.sh_degree = 1;
   const Model lowered = Converted();

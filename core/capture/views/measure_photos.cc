@@ -27,7 +27,8 @@ absl::Status MeasurePhoto(const CaptureFiles& files, const Lens& lens, PhotoInpu
     const absl::StatusOr<PhotoSize> size = ReadPhotoSize(file.bytes());
     RETURN_IF_ERROR(files.Blame(input.file, size.status()));
     stored = *size;
-    if (const int tag = ReadExif(file.bytes()).orientation; tag != 1) input.orientation = tag;
+    input.tags = ReadExif(file.bytes());
+    if (input.tags.orientation != 1) input.orientation = input.tags.orientation;
   }
   const PhotoSize calibrated = {lens.width, lens.height};
   input.turned = !SameShape(stored, calibrated);

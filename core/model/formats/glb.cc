@@ -3,6 +3,7 @@
 #include "absl/strings/str_format.h"
 #include "common/parallel.h"
 #include "common/status_macros.h"
+#include "core/math/srgb.h"
 #include "core/model/edits.h"
 #include "core/model/formats/codecs.h"
 #include "core/model/json.h"
@@ -174,9 +175,7 @@ absl::StatusOr<Model> ReadGltf(const Json& gltf, std::string_view binary) {
 
 // For viewers without the extension, which draw points. glTF's vertex colours are in linear light.
 std::array<uint16_t, 4> PointColor(const Model& model, size_t i) {
-  const Vec3f light = Map(BaseColor(model, i), [](float srgb) {
-    return srgb < 0.04045F ? srgb / 12.92F : std::pow((srgb + 0.055F) / 1.055F, 2.4F);
-  });
+  const Vec3f light = Map(BaseColor(model, i), [](float srgb) { return float(SrgbToLight(srgb)); });
   return {ToWord(light.x), ToWord(light.y), ToWord(light.z),
           ToWord(Sigmoid(model.opacity_logit[i]))};
 }

@@ -91,11 +91,11 @@ Subject FindSubject(const Model& model, const std::vector<NamedCamera>& cameras,
   return subject;
 }
 
-absl::Status CutOut(Model& model, const std::vector<NamedCamera>& cameras) {
+absl::Status CutOut(Model& model, const std::vector<NamedCamera>& cameras, Vec3d up) {
   const std::vector<Camera> held = AsHeld(cameras);
   std::vector<uint8_t> kept;
   if (const std::optional<Ball> arena = Arena(model, held)) {
-    kept = Separate(model, held, *arena, FindUp(model, held));
+    kept = Separate(model, held, *arena, up);
   }
   if (std::ranges::count(kept, 1) == 0) {
     return absl::FailedPreconditionError(

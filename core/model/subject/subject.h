@@ -36,6 +36,6 @@ Subject FindSubject(const Model& model, const std::vector<NamedCamera>& cameras,
                     std::optional<Vec3d> up = std::nullopt);
 
 // Keeps only what the cameras circle. If they circle nothing, it fails and changes nothing.
-absl::Status CutOut(Model& model, const std::vector<NamedCamera>& cameras);
+absl::Status CutOut(Model& model, const std::vector<NamedCamera>& cameras, Vec3d up);
 
 }  // namespace splatkiln

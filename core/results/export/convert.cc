@@ -20,6 +20,8 @@ namespace fs = std::filesystem;
 
 bool WritesFolder(const Conversion& conversion) { return !conversion.output.has_extension(); }
 
+bool Levels(const Conversion& conversion) { return conversion.upright || conversion.up; }
+
 bool Keeps(const Conversion& conversion, const Model& model, size_t i) {
   const Vec3d p = PositionOf(model, i);
   const auto& box = conversion.box;
@@ -33,7 +35,8 @@ Similarity Motion(const Conversion& conversion, const Model& model,
                   const std::vector<NamedCamera>& cameras, std::optional<Vec3d> up) {
   Similarity motion;
   if (conversion.center) motion.translation = -FindSubject(model, cameras, up).center;
-  if (up) motion = motion.Then({.rotation = RotationBetween(*up, kViewersUp)});
+  if (up && Levels(conversion))
+    motion = motion.Then({.rotation = RotationBetween(*up, kViewersUp)});
   for (int axis = 0; axis < 3; ++axis) {
     const double half_angle = conversion.rotate_degrees[axis] * kDegree / 2;
     Vec3d about{};
@@ -106,12 +109,12 @@ absl::StatusOr<ConversionResult> Convert(const Conversion& conversion) {
   ASSIGN_OR_RETURN(run.cameras, NeededCameras(conversion, model.offset));
   result.gaussians_read = model.size();
 
+  const std::vector<NamedCamera> cameras = TrainedOn(run.cameras);
   // Before the ground is cut away, which has a say in it.
   std::optional<Vec3d> up = conversion.up;
-  if (!up && conversion.upright) up = FindUp(model, AsHeld(run.cameras));
-  Presentation presentation = {conversion.output.stem()};
-  if (!up && conversion.cut_out) presentation.up = FindUp(model, AsHeld(run.cameras));
-  if (const absl::Status cut = conversion.cut_out ? CutOut(model, run.cameras) : absl::OkStatus();
+  if (up) up = Normalized(*up);
+  if (!up && (conversion.upright || conversion.cut_out)) up = FindUp(model, AsHeld(cameras));
+  if (const absl::Status cut = conversion.cut_out ? CutOut(model, cameras, *up) : absl::OkStatus();
       !cut.ok()) {
     return absl::Status(cut.code(), absl::StrCat(conversion.input.string(), ": ", cut.message()));
   }
@@ -123,7 +126,7 @@ absl::StatusOr<ConversionResult> Convert(const Conversion& conversion) {
                      ": no Gaussian is left. Widen the crop or lower --min-opacity."));
   }
   LowerShDegree(model, conversion.sh_degree);
-  const Similarity motion = Motion(conversion, model, run.cameras, up);
+  const Similarity motion = Motion(conversion, model, cameras, up);
   Transform(model, motion);
   Transform(run.cameras, motion);
   if (const Vec3d offset = model.offset; !motion.IsIdentity() && Length(offset) > 0) {
@@ -148,9 +151,9 @@ absl::StatusOr<ConversionResult> Convert(const Conversion& conversion) {
     file = NewestPaperModel(file);
   } else {
     if (file.has_parent_path()) RETURN_IF_ERROR(MakeFolders(file.parent_path()));
-    presentation.cameras = std::move(run.cameras);
     // Whoever turns the model has said how it is to stand.
-    if (up || Length(conversion.rotate_degrees) > 0) presentation.up = kViewersUp;
+    if (Levels(conversion) || Length(conversion.rotate_degrees) > 0) up = kViewersUp;
+    const Presentation presentation = {conversion.output.stem(), TrainedOn(run.cameras), up};
     RETURN_IF_ERROR(Export(model, presentation, file, result.warnings));
   }
   std::error_code error;

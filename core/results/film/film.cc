@@ -38,7 +38,7 @@ absl::Status SettleFrames(Film& film) {
     film.height = first.height + first.height % 2;
   }
   std::set<std::string> taken;
-  for (auto& [name, camera, orientation] : film.cameras) {
+  for (auto& [name, camera, orientation, held_out] : film.cameras) {
     if (Max(camera.width, camera.height) <= kMaxFrameSide) {
       camera = Reframed(camera, film.width, film.height);
     }
