@@ -7,6 +7,7 @@
 #include "client/transfer.h"
 #include "common/files.h"
 #include "common/status_macros.h"
+#include "common/streamed_model.h"
 #include "proto/messages.h"
 
 namespace splatkiln {
@@ -50,8 +51,8 @@ v1::ConvertSettings SettingsOf(const Conversion& conversion) {
 
 absl::StatusOr<ConversionResult> ConvertOnServer(CommonFlags flags, const Conversion& conversion) {
   const fs::path& output = conversion.output;
-  if (!output.has_extension()) {
-    return UsageError("a job converts to a file. For the paper's folder, fetch the result first.");
+  if (!output.has_extension() || output.filename() == kLodMetaName) {
+    return UsageError("a job converts to a file. For a folder, fetch the result first.");
   }
   if (!conversion.overwrite) RETURN_IF_ERROR(RefuseToOverwrite(output));
   if (flags.connection.server.empty()) flags.connection.server = kDefaultServerAddress;

@@ -8,6 +8,7 @@
 #include "common/files.h"
 #include "common/program/text.h"
 #include "common/status_macros.h"
+#include "common/streamed_model.h"
 #include "core/model/formats/formats.h"
 #include "core/model/json.h"
 #include "core/model/packing.h"
@@ -54,11 +55,13 @@ absl::StatusOr<LocalModel> ReadLocalModel(const fs::path& path, const fs::path& 
 
 bool IsModel(const fs::path& path) {
   if (std::error_code error; !fs::is_directory(path, error)) {
-    return HasModelEnding(path) || path.filename() == "meta.json";
+    return HasModelEnding(path) || path.filename() == "meta.json" ||
+           path.filename() == kLodMetaName;
   }
   const absl::StatusOr<fs::path> file = FindModelFile(path);
   if (!file.ok()) return false;
   if (file->filename() == "meta.json") return Exists(path / "means_l.webp");
+  if (file->filename() == kLodMetaName) return true;
   // A capture's folder may hold a mesh called model.ply, or a result of its own.
   return !FindCameras(path).empty() && !Exists(path / "images");
 }

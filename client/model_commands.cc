@@ -50,7 +50,7 @@ absl::Status RunModelJob(ModelJobFlags& flags) {
   ASSIGN_OR_RETURN(const fs::path file, FindModelFile(model));
   const bool placed =
       !flags.run.inputs["scene"].empty() && !FindBeside(file, kPlacementName).empty();
-  const bool whole = file.filename() == "meta.json" || (placed && file.filename() == "model.ply");
+  const bool whole = file.extension() == ".json" || (placed && file.filename() == "model.ply");
   model = whole ? fs::absolute(file).parent_path() : file;
   flags.run.output = flags.output;
   return RunJob(flags.common, flags.run);
@@ -191,8 +191,8 @@ void AddConvertCommand(const Command& program) {
   const Command command = program.AddCommand("convert", "Change a model's format, and edit it");
   command.Add({"IN", kModelHelp, "", true}, &flags->input);
   command.Add({"OUT",
-               "Ends in .html, .ply, .compressed.ply, .splat, .spz, .sog, .glb or .las; without an "
-               "ending, the paper's folder",
+               "Ends in .html, .ply, .compressed.ply, .splat, .spz, .sog, .glb or .las, or is "
+               "DIR/lod-meta.json; without an ending, the paper's folder",
                "", true},
               &flags->output);
   command.Add({"--cut-out", "Keep only the subject that the cameras circle"}, &edits.cut_out);

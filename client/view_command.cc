@@ -2,8 +2,6 @@
 
 #include <unistd.h>
 
-#include <algorithm>
-
 #include "absl/strings/escaping.h"
 #include "absl/strings/str_cat.h"
 #include "absl/strings/str_format.h"
@@ -18,7 +16,7 @@
 #include "common/files.h"
 #include "common/html.h"
 #include "common/status_macros.h"
-#include "core/results/viewer/page.h"
+#include "core/results/export/export.h"
 #include "proto/messages.h"
 
 namespace splatkiln {
@@ -34,49 +32,70 @@ struct ViewFlags {
   int port = 0;
 };
 
-absl::StatusOr<std::string> PageOf(const fs::path& path, const fs::path& cameras,
-                                   const std::string& title) {
-  if (path.extension() == ".html") return ReadWholeFile(path);
-  if (cameras.empty() && Exists(path / "model.html")) return ReadWholeFile(path / "model.html");
+absl::StatusOr<Page> StoredPage(const fs::path& file) {
+  ASSIGN_OR_RETURN(std::string html, ReadWholeFile(file));
+  if (file.filename() != kLodPageName) return Page{std::move(html)};
+  return Page{std::move(html), fs::absolute(file).parent_path()};
+}
+
+// The levels of a large model that has none go into `scratch`.
+absl::StatusOr<Page> PageOf(const fs::path& path, const fs::path& cameras, const std::string& title,
+                            const fs::path& scratch) {
+  if (path.extension() == ".html") return StoredPage(path);
+  const fs::path levels = NamesLevels(path) ? path.parent_path() : path;
+  for (const fs::path& made :
+       {levels / kLodPageName, path / kLodFolder / kLodPageName, path / "model.html"}) {
+    if (cameras.empty() && Exists(made)) return StoredPage(made);
+  }
   ASSIGN_OR_RETURN(LocalModel local, ReadLocalModel(path, cameras));
+  const Presentation presentation = {title, TrainedOn(local.cameras)};
+  if (local.model.size() > kMostGaussiansInPage) {
+    absl::FPrintF(stderr, "Making levels of detail. --export lod saves this wait.\n");
+    RETURN_IF_ERROR(ExportLevels(local.model, presentation, scratch / kLodFolder));
+    return StoredPage(scratch / kLodFolder / kLodPageName);
+  }
   std::vector<std::string> warnings;
-  auto page = MakeViewerPage(std::move(local.model), {title, TrainedOn(local.cameras)}, warnings);
+  ASSIGN_OR_RETURN(std::string html,
+                   MakeViewerPage(std::move(local.model), presentation, warnings));
   PrintWarnings(warnings);
-  return page;
+  return Page{std::move(html)};
 }
 
 // It reloads itself, until the model's page has taken its place.
-std::string ProgressPage(const v1::Job& job, const std::string& preview) {
+Page ProgressPage(const v1::Job& job, const std::string& preview) {
   const std::string picture =
       preview.empty()
           ? ""
           : absl::StrCat(R"(<img alt="The model so far" style="max-width: 100%" )",
                          R"(src="data:image/jpeg;base64,)", absl::Base64Escape(preview), "\">");
-  return absl::StrCat(
+  return {absl::StrCat(
       R"(<!doctype html><meta http-equiv="refresh" content="1">)",
       R"(<meta name="viewport" content="width=device-width"><title>)",
       EscapeHtml(job.spec().name()),
       R"(</title><body style="background: #111; color: #ccc; font: 1rem system-ui; text-align: center"><p>)",
-      EscapeHtml(Describe(job)), "</p>", picture);
+      EscapeHtml(Describe(job)), "</p>", picture)};
 }
 
-// Says whether the job has such a file.
+// Says whether the job has a file of that name or, if it ends in a slash, any in that folder.
 absl::StatusOr<bool> FetchFile(Client& client, const std::string& id, const std::string& name,
                                const fs::path& folder) {
   ASSIGN_OR_RETURN(const v1::FileList list, client.Files(id));
-  const auto file = std::ranges::find(list.files(), name, &v1::File::path);
-  if (file == list.files().end()) return false;
-  RemoveTree(folder / name);
-  RETURN_IF_ERROR(client.Download(id, *file, folder / name));
-  return true;
+  bool found = false;
+  for (const v1::File& file : list.files()) {
+    if (name.ends_with('/') ? !file.path().starts_with(name) : file.path() != name) continue;
+    if (!IsPlainRelativePath(file.path())) continue;
+    const fs::path target = folder / file.path();
+    RemoveTree(target);
+    RETURN_IF_ERROR(MakeFolders(target.parent_path()));
+    RETURN_IF_ERROR(client.Download(id, file, target));
+    found = true;
+  }
+  return found;
 }
 
 // Shows the job's progress until it has ended, and then its model.
-absl::Status Follow(Client& client, v1::Job job, const ViewFlags& flags, PageServer& server) {
-  std::error_code error;
-  ASSIGN_OR_RETURN(const auto scratch,
-                   ScratchFolder::Make(fs::temp_directory_path(error) / "splatkiln-"));
-  const fs::path& folder = scratch->path();
+absl::Status Follow(Client& client, v1::Job job, const ViewFlags& flags, const fs::path& folder,
+                    PageServer& server) {
   std::string preview;
   while (!HasEnded(job)) {
     // A preview that is replaced during its download is only one that is missed.
@@ -88,17 +107,17 @@ absl::Status Follow(Client& client, v1::Job job, const ViewFlags& flags, PageSer
   }
   RETURN_IF_ERROR(StatusOf(job));
   RETURN_IF_ERROR(FetchFile(client, job.id(), "cameras.json", folder).status());
-  for (const char* name : {"model.html", "model.ply"}) {
+  for (const char* name : {"lod/", "model.html", "model.ply"}) {
     ASSIGN_OR_RETURN(const bool fetched, FetchFile(client, job.id(), name, folder));
     if (!fetched) continue;
-    ASSIGN_OR_RETURN(std::string page, PageOf(folder / name, flags.cameras, job.spec().name()));
+    ASSIGN_OR_RETURN(Page page, PageOf(folder / name, flags.cameras, job.spec().name(), folder));
     server.Replace(std::move(page));
     return absl::OkStatus();
   }
   return absl::NotFoundError(absl::StrCat("job ", job.id(), " made no model to view."));
 }
 
-absl::StatusOr<std::unique_ptr<PageServer>> Announce(const ViewFlags& flags, std::string page) {
+absl::StatusOr<std::unique_ptr<PageServer>> Announce(const ViewFlags& flags, Page page) {
   ASSIGN_OR_RETURN(auto server, PageServer::Start(flags.port, std::move(page)));
   PrintLine(flags.common.json ? absl::StrCat(R"({"url":")", server->url(), "\"}") : server->url());
   absl::FPrintF(stderr, "Open that in a browser. Ctrl-C stops serving it.\n");
@@ -106,15 +125,18 @@ absl::StatusOr<std::unique_ptr<PageServer>> Announce(const ViewFlags& flags, std
 }
 
 absl::Status View(const ViewFlags& flags) {
+  std::error_code error;
+  ASSIGN_OR_RETURN(const auto scratch,
+                   ScratchFolder::Make(fs::temp_directory_path(error) / "splatkiln-"));
   std::unique_ptr<PageServer> server;
   if (flags.model.starts_with(kJobPrefix) && !Exists(flags.model)) {
     ASSIGN_OR_RETURN(const auto client, Client::Connect(flags.common.connection));
     ASSIGN_OR_RETURN(const v1::Job job, client->Get(flags.model.substr(kJobPrefix.size())));
     ASSIGN_OR_RETURN(server, Announce(flags, ProgressPage(job, "")));
-    RETURN_IF_ERROR(Follow(*client, job, flags, *server));
+    RETURN_IF_ERROR(Follow(*client, job, flags, scratch->path(), *server));
   } else {
-    ASSIGN_OR_RETURN(std::string page,
-                     PageOf(flags.model, flags.cameras, DefaultJobName(flags.model)));
+    ASSIGN_OR_RETURN(Page page, PageOf(flags.model, flags.cameras, DefaultJobName(flags.model),
+                                       scratch->path()));
     ASSIGN_OR_RETURN(server, Announce(flags, std::move(page)));
   }
   while (true) pause();  // Ctrl-C ends the program.

@@ -100,7 +100,9 @@ absl::Status Get(const Links& links, const httplib::Request& request, httplib::R
     return SendFile(page, request, ranges, response);
   }
   const fs::path folder = links.storage().output_dir() / target.job.output();
-  const absl::StatusOr<fs::path> path = ResolveWithin(folder, target.file);
+  absl::StatusOr<fs::path> path = ResolveWithin(folder, target.file);
+  if (const auto levels = path.ok() ? std::nullopt : LevelsOf(links.storage(), target.job))
+    path = ResolveWithin(*levels, target.file);
   if (!path.ok() || !IsPlainRelativePath(target.file)) return absl::NotFoundError(target.file);
   return SendFile(*path, request, ranges, response);
 }

@@ -10,6 +10,7 @@
 #include "common/html.h"
 #include "common/memory_limit.h"
 #include "common/status_macros.h"
+#include "common/streamed_model.h"
 #include "common/telemetry/logging.h"
 #include "proto/messages.h"
 #include "proto/result_files.h"
@@ -21,13 +22,19 @@ namespace {
 namespace fs = std::filesystem;
 
 // Twice what making a page takes, which leaves the server the other half of its memory.
-constexpr double kBytesPerGaussian = 2000;
+constexpr double kBytesPerGaussian = 2000, kBytesPerStreamedGaussian = 1000;
+
+double GaussiansOf(const v1::Job& job) {
+  const auto gaussians = job.metrics().find("gaussians");
+  return gaussians == job.metrics().end() ? 0 : gaussians->second;
+}
+
+bool IsLarge(const v1::Job& job) { return GaussiansOf(job) > kMostGaussiansInPage; }
 
 // By the client, in a process of its own: the server neither reads models nor may die of one.
 absl::Status WriteViewer(const v1::Job& job, const fs::path& model, const fs::path& page) {
-  const auto gaussians = job.metrics().find("gaussians");
-  if (gaussians != job.metrics().end() &&
-      gaussians->second * kBytesPerGaussian > static_cast<double>(HostMemoryLimit())) {
+  if (GaussiansOf(job) * (IsLarge(job) ? kBytesPerStreamedGaussian : kBytesPerGaussian) >
+      static_cast<double>(HostMemoryLimit())) {
     return absl::ResourceExhaustedError("the model is too large for the server's memory");
   }
   ASSIGN_OR_RETURN(Pipe errors, Pipe::Open());
@@ -60,8 +67,18 @@ absl::Status WriteList(const v1::Job& job, const fs::path& result, const fs::pat
 
 fs::path PagesFolder() { return InternalFolder() / "pages"; }
 
+std::optional<fs::path> LevelsOf(const Storage& storage, const v1::Job& job) {
+  for (const fs::path& folder : {fs::path(job.output()), PagesFolder() / job.id()}) {
+    const auto page =
+        ResolveWithin(storage.output_dir() / folder, fs::path(kLodFolder) / kLodPageName);
+    if (page.ok()) return page->parent_path();
+  }
+  return std::nullopt;
+}
+
 absl::StatusOr<fs::path> PageOf(const Storage& storage, const v1::Job& job) {
   const fs::path result = storage.output_dir() / job.output();
+  if (const std::optional<fs::path> levels = LevelsOf(storage, job)) return *levels / kLodPageName;
   if (Exists(result / "model.html")) return ResolveWithin(result, "model.html");
   fs::path page = storage.output_dir() / PagesFolder() / job.id() / "page.html";
   if (Exists(page)) return page;
@@ -71,13 +88,21 @@ absl::StatusOr<fs::path> PageOf(const Storage& storage, const v1::Job& job) {
   if (!lock) return absl::UnavailableError("a page is being made");
   RETURN_IF_ERROR(MakeFolders(page.parent_path()));
   ASSIGN_OR_RETURN(const auto work, HeldFolder::Make(page.parent_path() / "making-"));
-  const fs::path made = work->path() / (job.spec().name() + ".html");  // Its title.
+  // The names give the title.
+  const fs::path made = work->path() / (job.spec().name() + ".html");
+  const fs::path levels = work->path() / job.spec().name();
   const fs::path model = OfferedFile(job.spec().kind(), "model", result);
   if (const absl::Status written =
-          model.empty() ? absl::OkStatus() : WriteViewer(job, result / model, made);
+          model.empty()
+              ? absl::OkStatus()
+              : WriteViewer(job, result / model, IsLarge(job) ? levels / kLodMetaName : made);
       !written.ok()) {
     Log(LogLevel::kWarning, absl::StrFormat("its link shows no viewer: %s", written.message()),
         job.id());
+  }
+  if (Exists(levels / kLodPageName)) {
+    RETURN_IF_ERROR(Rename(levels, page.replace_filename(kLodFolder)));
+    return page / kLodPageName;
   }
   if (!Exists(made)) RETURN_IF_ERROR(WriteList(job, result, made));
   RETURN_IF_ERROR(Rename(made, page));

@@ -45,6 +45,14 @@ void RotateSh(const ShMatrix& matrix, int degree, Vec3f* sh) {
   std::copy_n(turned.begin() + 1, ShCount(degree) - 1, sh + 1);
 }
 
+void CopyGaussian(const Model& from, size_t i, Model& to, size_t place) {
+  to.position[place] = from.position[i];
+  to.log_scale[place] = from.log_scale[i];
+  to.rotation[place] = from.rotation[i];
+  to.opacity_logit[place] = from.opacity_logit[i];
+  std::copy_n(&from.sh[i * from.sh_count()], from.sh_count(), &to.sh[place * from.sh_count()]);
+}
+
 bool Turns(Quatd q) { return q.x != 0 || q.y != 0 || q.z != 0; }
 
 }  // namespace
@@ -122,17 +130,34 @@ void Transform(std::vector<NamedCamera>& cameras, const Similarity& similarity) 
 void KeepIf(Model& model, absl::FunctionRef<bool(size_t)> keep) {
   std::vector<uint8_t> kept(model.size());
   ParallelFor(model.size(), [&](size_t i) { kept[i] = keep(i) ? 1 : 0; });
-  const size_t sh_count = model.sh_count();
   size_t count = std::ranges::find(kept, 0) - kept.begin();
   for (size_t i = count; i < kept.size(); ++i) {
-    if (kept[i] == 0) continue;
-    model.position[count] = model.position[i];
-    model.log_scale[count] = model.log_scale[i];
-    model.rotation[count] = model.rotation[i];
-    model.opacity_logit[count] = model.opacity_logit[i];
-    std::copy_n(&model.sh[i * sh_count], sh_count, &model.sh[count++ * sh_count]);
+    if (kept[i] != 0) CopyGaussian(model, i, model, count++);
   }
   model.Resize(count);
+}
+
+Model Picked(const Model& model, std::span<const uint32_t> indices) {
+  Model picked = {model.sh_degree, model.antialiased, model.offset};
+  picked.Resize(indices.size());
+  ParallelFor(indices.size(), [&](size_t i) { CopyGaussian(model, indices[i], picked, i); });
+  return picked;
+}
+
+void Append(Model& model, const Model& more) {
+  const auto append = [](auto& to, const auto& from) {
+    to.insert(to.end(), from.begin(), from.end());
+  };
+  append(model.position, more.position);
+  append(model.log_scale, more.log_scale);
+  append(model.rotation, more.rotation);
+  append(model.opacity_logit, more.opacity_logit);
+  const size_t start = model.sh.size(), terms = model.sh_count();
+  model.sh.resize(model.size() * terms);
+  for (size_t i = 0; i < more.size(); ++i) {
+    std::copy_n(&more.sh[i * more.sh_count()], Min(terms, more.sh_count()),
+                &model.sh[start + i * terms]);
+  }
 }
 
 void LowerShDegree(Model& model, int degree) {

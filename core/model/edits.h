@@ -2,6 +2,8 @@
 #pragma once
 
 #include <array>
+#include <cstdint>
+#include <span>
 
 #include "absl/functional/function_ref.h"
 #include "core/model/cameras.h"
@@ -35,6 +37,11 @@ void Transform(std::vector<NamedCamera>& cameras, const Similarity& similarity);
 
 // Keeps the order. `keep` is called on all cores, before anything changes.
 void KeepIf(Model& model, absl::FunctionRef<bool(size_t)> keep);
+
+// Copies of the listed Gaussians, in that order.
+Model Picked(const Model& model, std::span<const uint32_t> indices);
+// The two have one offset. `model` keeps its SH degree.
+void Append(Model& model, const Model& more);
 
 // Does nothing if the degree is that low already.
 void LowerShDegree(Model& model, int degree);

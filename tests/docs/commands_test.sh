@@ -71,6 +71,7 @@ case $2 in
     shown '^splatkiln view ' -e 's| *#.*| >address \&|; s|^|command |'
     eventually test -s address
     no_proxy='*' curl --fail --silent "$(cat address)" | cmp - out/model.html
+    test -s lod/viewer.html
     grep -q '"background":\[1.0,1.0,1.0\]' table.html
     ;;
   web)

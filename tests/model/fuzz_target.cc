@@ -32,6 +32,11 @@ void WriteSeeds(const fs::path& corpus) {
   std::string meta = SogFiles()["meta.json"];
   std::ofstream(corpus / "sog2") << meta;
   std::ofstream(corpus / "sog3") << meta.replace(meta.rfind('2'), 1, "3");
+  fs::create_directory("0_0");
+  for (const auto& [name, bytes] : SogFiles()) std::ofstream("0_0/" + name) << bytes;
+  std::ofstream(corpus / "lod")
+      << R"({"filenames":["0_0/meta.json"],"environment":"0_0/meta.json",)"
+      << R"("tree":{"children":[{"lods":{"0":{"file":0}}}]}})";
   // A header that announces extensions, one Gaussian, and the record that gives its axes.
   std::string spz;
   for (const uint32_t word :
@@ -66,6 +71,7 @@ void ParseEveryWay(std::string_view bytes) {
   if (bytes.starts_with("{")) {
     SogFiles()["meta.json"] = bytes;
     Read("model", *Zip(SogFiles()));
+    Read("lod-meta.json", bytes);
   }
 }
 

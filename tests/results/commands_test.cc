@@ -119,7 +119,7 @@ TEST_F(ResultCommands, ViewFollowsAJobAndThenServesItsModelToNoOneElse) {
   };
   EXPECT_THAT(url, testing::StartsWith("http://127.0.0.1:"));
   EXPECT_THAT(get(url).out, HasSubstr("refresh"));
-  EXPECT_NE(get(url.substr(0, url.rfind('/') + 1)).code, 0);
+  EXPECT_NE(get(url.substr(0, url.rfind('/', url.size() - 2) + 1)).code, 0);
   StartWorker();
   EXPECT_THAT(OutputOf({"node", SPLATKILN_BROWSE, url, folder_.path(), "160", "120"}),
               HasSubstr("orbit"));

@@ -72,6 +72,14 @@ TEST_F(Converting, HeldOutCamerasLeaveNoTrace) {
   EXPECT_FALSE(sog_with(false, {0, 1, 1}) == sog_with(false, {1, 0, 1}));
 }
 
+TEST_F(Converting, LevelsOfDetailTakeAFolderOfTheirOwn) {
+  conversion_.output = Path("lod-meta.json");
+  EXPECT_THAT(Refusal(), HasSubstr("--force"));
+  conversion_.output = Path("town/lod-meta.json");
+  ExpectSameGaussians(Converted(), model_, PrecisionOf(".sog"));
+  EXPECT_THAT(Get("town/viewer.html"), HasSubstr("<title>town</title>"));
+}
+
 TEST_F(Converting, LowersTheShDegree) {
   conversion_.sh_degree = 1;
   const Model lowered = Converted();

@@ -41,6 +41,7 @@ absl::StatusOr<Model> DecodeSpz(std::string_view bytes);
 absl::StatusOr<Encoded> EncodeSog(const Model& model, const std::vector<NamedCamera>& cameras);
 absl::StatusOr<Model> DecodeSog(std::string_view bytes);
 absl::StatusOr<Model> DecodeSogFolder(const std::filesystem::path& meta_json);
+absl::StatusOr<Model> DecodeLod(const std::filesystem::path& meta_json);  // Its finest level.
 
 absl::StatusOr<Encoded> EncodeGlb(const Model& model);
 absl::StatusOr<Model> DecodeGlb(std::string_view bytes);

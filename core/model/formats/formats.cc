@@ -9,6 +9,7 @@
 #include "common/atomic_file.h"
 #include "common/parallel.h"
 #include "common/status_macros.h"
+#include "common/streamed_model.h"
 #include "core/model/edits.h"
 #include "core/model/formats/codecs.h"
 #include "core/model/formats/paper_folder.h"
@@ -58,6 +59,7 @@ absl::StatusOr<Model> DecodeFile(const fs::path& path) {
   const std::string_view bytes = file.bytes();
   const auto named = [&](const char* end) { return absl::EndsWithIgnoreCase(path.string(), end); };
   if (named(".splat")) return Naming(path, DecodeSplat(bytes));
+  if (named(kLodMetaName)) return Naming(path, DecodeLod(path));
   if (named("meta.json")) return Naming(path, DecodeSogFolder(path));
   if (bytes.starts_with("glTF")) return Naming(path, DecodeGlb(bytes));
   if (bytes.starts_with("PK")) return Naming(path, DecodeSog(bytes));
@@ -99,7 +101,8 @@ bool IsDrawable(const Model& model, size_t i) {
 
 absl::StatusOr<fs::path> FindModelFile(const fs::path& path) {
   if (std::error_code error; !fs::is_directory(path, error)) return path;
-  for (const fs::path& file : {path / "model.ply", NewestPaperModel(path), path / "meta.json"}) {
+  for (const fs::path& file :
+       {path / "model.ply", NewestPaperModel(path), path / "meta.json", path / kLodMetaName}) {
     if (std::error_code error; fs::is_regular_file(file, error)) return file;
   }
   return absl::NotFoundError(absl::StrCat(
@@ -128,9 +131,9 @@ absl::StatusOr<Model> ReadModel(const fs::path& path, std::vector<std::string>& 
 
 bool HasModelEnding(const fs::path& path) { return FormatOf(path).ok(); }
 
-absl::Status WriteModel(const Model& model, const fs::path& path,
-                        std::vector<std::string>& warnings,
-                        const std::vector<NamedCamera>& cameras) {
+absl::StatusOr<Encoded> EncodeModel(const Model& model, const fs::path& path,
+                                    std::vector<std::string>& warnings,
+                                    const std::vector<NamedCamera>& cameras) {
   ASSIGN_OR_RETURN(const Format format, FormatOf(path));
   if (model.size() == 0) {
     return absl::InvalidArgumentError(absl::StrCat(path.string(), ": the model is empty."));
@@ -149,6 +152,13 @@ absl::Status WriteModel(const Model& model, const fs::path& path,
   for (const std::string& warning : encoded.warnings) {
     warnings.push_back(absl::StrCat(path.filename().string(), ": ", warning));
   }
+  return encoded;
+}
+
+absl::Status WriteModel(const Model& model, const fs::path& path,
+                        std::vector<std::string>& warnings,
+                        const std::vector<NamedCamera>& cameras) {
+  ASSIGN_OR_RETURN(const Encoded encoded, EncodeModel(model, path, warnings, cameras));
   return WriteFileAtomically(path, {encoded.head, encoded.body.view()});
 }
 

@@ -7,6 +7,7 @@
 
 #include "absl/status/statusor.h"
 #include "core/model/cameras.h"
+#include "core/model/formats/codecs.h"
 #include "core/model/model.h"
 
 namespace splatkiln {
@@ -27,5 +28,9 @@ bool HasModelEnding(const std::filesystem::path& path);
 absl::Status WriteModel(const Model& model, const std::filesystem::path& path,
                         std::vector<std::string>& warnings,
                         const std::vector<NamedCamera>& cameras = {});
+// What WriteModel would write.
+absl::StatusOr<Encoded> EncodeModel(const Model& model, const std::filesystem::path& path,
+                                    std::vector<std::string>& warnings,
+                                    const std::vector<NamedCamera>& cameras);
 
 }  // namespace splatkiln

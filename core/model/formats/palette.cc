@@ -83,6 +83,28 @@ Row SpreadDirection(const WeightedVectors& vectors, std::span<const Item> items,
   return direction;
 }
 
+// Brings the lowest keys to the front, and returns how many of them hold `share` of the mass. A
+// sample tells where to cut many.
+size_t PartitionByMass(std::span<Item> items, double share) {
+  constexpr size_t kSamples = 1024;
+  const auto sort_and_count = [share](std::span<Item> some) {
+    std::ranges::sort(some, {}, &Item::key);
+    double wanted = 0;
+    for (const Item& item : some) wanted += item.mass * share;
+    size_t low = 0;
+    while (low + 1 < some.size() && wanted > some[low].mass / 2) wanted -= some[low++].mass;
+    return low;
+  };
+  if (items.size() < 4 * kSamples) return sort_and_count(items);
+  std::vector<Item> sample(kSamples);
+  for (size_t i = 0; i < kSamples; ++i) sample[i] = items[i * items.size() / kSamples];
+  const float limit = sample[sort_and_count(sample)].key;
+  const size_t low = items.size() - std::ranges::partition(items, [limit](const Item& item) {
+                                      return item.key < limit;
+                                    }).size();
+  return low > 0 ? low : sort_and_count(items);  // Many keys may be equal.
+}
+
 // Labels the items first, first + 1, ... so that `parts` parts are compact and of like mass.
 void Cut(const WeightedVectors& vectors, std::span<Item> items, uint32_t first, uint32_t parts,
          Random random, std::vector<uint32_t>& labels) {
@@ -91,20 +113,16 @@ void Cut(const WeightedVectors& vectors, std::span<Item> items, uint32_t first, 
     return;
   }
   const Row direction = SpreadDirection(vectors, items, random);
-  double mass = 0;
-  for (size_t i = 0; i < items.size(); ++i) {
-    if (i + kLookAhead < items.size()) Prefetch(vectors, items[i + kLookAhead].index);
-    items[i].key = Dot(RowOf(vectors, items[i].index), direction);
-    mass += items[i].mass;
-  }
-  std::ranges::sort(items, {}, &Item::key);
+  ParallelRanges(items.size(), /*grain=*/8192, [&](size_t begin, size_t end) {
+    for (size_t i = begin; i < end; ++i) {
+      if (i + kLookAhead < end) Prefetch(vectors, items[i + kLookAhead].index);
+      items[i].key = Dot(RowOf(vectors, items[i].index), direction);
+    }
+  });
   const uint32_t low_parts = parts / 2, high_parts = parts - low_parts;
-  size_t low = 0;
-  for (double wanted = mass * low_parts / parts; low < items.size() && wanted > items[low].mass / 2;
-       ++low) {
-    wanted -= items[low].mass;
-  }
-  low = Clamp<size_t>(low, low_parts, items.size() - high_parts);
+  size_t low = PartitionByMass(items, 1.0 * low_parts / parts);
+  if (const size_t room = Clamp<size_t>(low, low_parts, items.size() - high_parts); room != low)
+    std::ranges::nth_element(items, items.subspan(low = room).begin(), {}, &Item::key);
   ParallelInvoke([&] { Cut(vectors, items.first(low), first, low_parts, random.Fork(0), labels); },
                  [&] {
                    Cut(vectors, items.subspan(low), first + low_parts, high_parts, random.Fork(1),
@@ -258,13 +276,23 @@ Codebook::Codebook(std::vector<float> values) {
   }
 }
 
-uint8_t Codebook::Nearest(float value) const {
+size_t Codebook::Below(float value) const {
   size_t below = 0;
   for (size_t step = levels_.size() / 2; step > 0; step /= 2) {
     below += levels_[below + step] <= value ? step : 0;
   }
-  const size_t above = Min(below + 1, levels_.size() - 1);
-  return levels_[above] - value < value - levels_[below] ? above : below;
+  return Min(below, levels_.size() - 2);
+}
+
+float Codebook::PlaceOf(float value) const {
+  const size_t below = Below(value);
+  const float gap = levels_[below + 1] - levels_[below];
+  return float(below) + (gap > 0 ? Clamp((value - levels_[below]) / gap, 0.F, 1.F) : 0);
+}
+
+float Codebook::GapAt(float value) const {
+  const size_t below = Below(value);
+  return levels_[below + 1] - levels_[below];
 }
 
 Palette BuildPalette(const WeightedVectors& vectors, size_t size) {

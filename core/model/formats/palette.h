@@ -14,9 +14,14 @@ class Codebook {
   explicit Codebook(std::vector<float> values);  // Not empty.
 
   const std::array<float, 256>& levels() const { return levels_; }
-  uint8_t Nearest(float value) const;
+  // From 0 to 255, and whole at a level.
+  float PlaceOf(float value) const;
+  // Between the levels on either side.
+  float GapAt(float value) const;
 
  private:
+  size_t Below(float value) const;
+
   std::array<float, 256> levels_{};
 };
 

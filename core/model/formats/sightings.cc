@@ -54,6 +54,7 @@ Sighting Sightings::Of(size_t gaussian) const {
   const float area = Length(Vec3f{s.x * s.y, s.y * s.z, s.z * s.x});
   // The power is below 1 since large Gaussians are the more likely to be hidden in part.
   const float share = Sigmoid(model_.opacity_logit[gaussian]) * std::pow(area * closeness, 0.7F);
+  sighting.spread = Max(spread, kLeastSpread);
   sighting.prominence = Min(Max(1e-10F, share * spread), 1e-2F);
   return sighting;
 }

@@ -10,7 +10,8 @@
 namespace splatkiln {
 
 struct Sighting {
-  float prominence = 0;          // How much its view-dependent colour matters. Positive.
+  float prominence = 0;  // How much its view-dependent colour matters. Positive.
+  float spread = 0;      // Of the directions that it is seen along: about 1 for all. Positive.
   ShValues<float> mean_basis{};  // Over the directions that it is seen along; zero if unknown.
 };
 

@@ -1,1 +1,1 @@
-splatkiln_folder(INCLUDES core/results/viewer)
+splatkiln_folder(INCLUDES core/model/levels core/results/viewer)

@@ -20,7 +20,16 @@ namespace fs = std::filesystem;
 
 bool WritesFolder(const Conversion& conversion) { return !conversion.output.has_extension(); }
 
-bool Levels(const Conversion& conversion) { return conversion.upright || conversion.up; }
+// The file or folder that the output takes up.
+fs::path PlaceOf(const Conversion& conversion) {
+  const fs::path& output = conversion.output;
+  std::error_code error;
+  return NamesLevels(output)
+             ? fs::weakly_canonical(fs::absolute(output, error), error).parent_path()
+             : output;
+}
+
+bool StandsUp(const Conversion& conversion) { return conversion.upright || conversion.up; }
 
 bool Keeps(const Conversion& conversion, const Model& model, size_t i) {
   const Vec3d p = PositionOf(model, i);
@@ -35,7 +44,7 @@ Similarity Motion(const Conversion& conversion, const Model& model,
                   const std::vector<NamedCamera>& cameras, std::optional<Vec3d> up) {
   Similarity motion;
   if (conversion.center) motion.translation = -FindSubject(model, cameras, up).center;
-  if (up && Levels(conversion))
+  if (up && StandsUp(conversion))
     motion = motion.Then({.rotation = RotationBetween(*up, kViewersUp)});
   for (int axis = 0; axis < 3; ++axis) {
     const double half_angle = conversion.rotate_degrees[axis] * kDegree / 2;
@@ -50,7 +59,8 @@ bool OutputUsesCameras(const Conversion& conversion) {
   const auto is = [&](const char* end) {
     return absl::EndsWithIgnoreCase(conversion.output.string(), end);
   };
-  return WritesFolder(conversion) || is(".sog") || is(".html") || is(".las");
+  return WritesFolder(conversion) || is(".sog") || is(".html") || is(".las") ||
+         NamesLevels(conversion.output);
 }
 
 absl::StatusOr<std::vector<NamedCamera>> NeededCameras(const Conversion& conversion, Vec3d offset) {
@@ -68,12 +78,13 @@ absl::StatusOr<std::vector<NamedCamera>> NeededCameras(const Conversion& convers
 }
 
 absl::Status CheckOutputIsFree(const Conversion& conversion) {
+  const fs::path place = PlaceOf(conversion);
   std::error_code error;
-  const bool taken = fs::exists(conversion.output, error) &&
-                     !(WritesFolder(conversion) && fs::is_empty(conversion.output, error));
+  const bool taken =
+      fs::exists(place, error) && !(fs::is_directory(place, error) && fs::is_empty(place, error));
   if (!taken || conversion.overwrite) return absl::OkStatus();
-  return absl::AlreadyExistsError(absl::StrCat(
-      conversion.output.string(), ": this exists. Choose another name, or add --force."));
+  return absl::AlreadyExistsError(
+      absl::StrCat(place.string(), ": this exists. Choose another name, or add --force."));
 }
 
 }  // namespace
@@ -152,12 +163,19 @@ absl::StatusOr<ConversionResult> Convert(const Conversion& conversion) {
   } else {
     if (file.has_parent_path()) RETURN_IF_ERROR(MakeFolders(file.parent_path()));
     // Whoever turns the model has said how it is to stand.
-    if (Levels(conversion) || Length(conversion.rotate_degrees) > 0) up = kViewersUp;
-    const Presentation presentation = {conversion.output.stem(), TrainedOn(run.cameras), up};
+    if (StandsUp(conversion) || Length(conversion.rotate_degrees) > 0) up = kViewersUp;
+    const Presentation presentation = {
+        NamesLevels(file) ? PlaceOf(conversion).filename() : file.stem(), TrainedOn(run.cameras),
+        up};
     RETURN_IF_ERROR(Export(model, presentation, file, result.warnings));
   }
-  std::error_code error;
-  result.bytes = fs::file_size(file, error);
+  result.bytes = SizeOrZero(file);
+  if (NamesLevels(file)) {
+    const fs::path folder = PlaceOf(conversion);
+    ASSIGN_OR_RETURN(const std::vector<fs::path> parts, FilesBelow(folder));
+    for (const fs::path& part : parts)
+      result.bytes += part.extension() == ".webp" ? SizeOrZero(folder / part) : 0;
+  }
   return result;
 }
 

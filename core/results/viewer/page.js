@@ -1,4 +1,4 @@
-// Starts the viewer on the page's own model. It follows the viewer's bundle in one module, which is
+// Starts the viewer on the page's model. It follows the viewer's bundle in one module, which is
 // where createViewer comes from.
 const textOf = (id) => document.getElementById(id).textContent;
 const note = document.getElementById('note');
@@ -24,13 +24,22 @@ const settings = {
   startMode: 'default',
 };
 
+const held = textOf('model');  // Empty if the model is streamed.
 createViewer({
   container: document.body,
   settings,
-  contentUrl: 'model.sog',
-  contents: fetch(`data:application/octet-stream;base64,${textOf('model')}`),
+  contentUrl: opening.content,
+  contents: held ? fetch(`data:application/octet-stream;base64,${held}`) : undefined,
   noanim: true,
-}).then(({ events, state }) => {
+}).then(({ app, events, state }) => {
+  const place = (entity) => {
+    if (entity?.name !== 'gsplat') return;
+    entity.setLocalPosition(...opening.position);
+    entity.setLocalRotation(...opening.rotation);
+    entity.setLocalScale(opening.scale, opening.scale, opening.scale);
+  };
+  place(app.root.findByName('gsplat'));
+  app.root.on('childinsert', place);
   note.remove();
   document.querySelector('.sse-controlsHintClose').click();  // That help would hide the subject.
   events.once('loaded:changed', () => {

@@ -5,8 +5,8 @@
 
 namespace splatkiln {
 
-// page.html with its scripts, styles and licences in place. {{title}}, {{opening}} and {{model}}
-// are left to fill.
+// page.html with its scripts, styles and licences in place. {{title}}, {{sources}}, {{opening}}
+// and {{model}} are left to fill.
 std::string PageTemplate();
 
 }  // namespace splatkiln
