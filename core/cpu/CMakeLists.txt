@@ -1,7 +1,8 @@
 # Without errno and traps, loops with square roots and conditions vectorise. No vector crosses the
 # backend's boundary, so the warning about how they are passed does not apply.
 add_compile_options($<$<CONFIG:Release>:-O3> -fno-math-errno -fno-trapping-math -Wno-psabi)
+add_subdirectory(mesh)
 add_subdirectory(posing)
 add_subdirectory(raster)
 add_subdirectory(train)
-splatkiln_folder(INCLUDES core/cpu/posing core/cpu/train)
+splatkiln_folder(INCLUDES core/cpu/mesh core/cpu/posing core/cpu/train)

@@ -6,6 +6,7 @@
 #include "core/math/srgb.h"
 #include "core/model/edits.h"
 #include "core/model/formats/codecs.h"
+#include "core/model/formats/glb_container.h"
 #include "core/model/json.h"
 #include "core/model/packing.h"
 
@@ -14,7 +15,6 @@ namespace {
 
 constexpr const char* kExtension = "KHR_gaussian_splatting";
 constexpr int kTurnAxis = 2;  // From right-down-forward to glTF's left-up-forward.
-constexpr size_t kFileHeaderBytes = 12, kChunkHeaderBytes = 8;
 constexpr int kInt8 = 5120, kUint8 = 5121, kInt16 = 5122, kUint16 = 5123, kFloat = 5126;
 constexpr int kPointsMode = 0, kVertexTarget = 34962;
 
@@ -182,10 +182,10 @@ std::array<uint16_t, 4> PointColor(const Model& model, size_t i) {
 
 // Takes the next chunk's content off `rest`, as much as is there.
 std::string_view TakeChunk(std::string_view& rest) {
-  if (rest.size() < kChunkHeaderBytes) return {};
+  if (rest.size() < kGlbChunkHeaderBytes) return {};
   const std::string_view content =
-      rest.substr(kChunkHeaderBytes, LoadBytes<uint32_t>(&rest.front()));
-  rest.remove_prefix(kChunkHeaderBytes + content.size());
+      rest.substr(kGlbChunkHeaderBytes, LoadBytes<uint32_t>(&rest.front()));
+  rest.remove_prefix(kGlbChunkHeaderBytes + content.size());
   return content;
 }
 
@@ -233,18 +233,11 @@ absl::StatusOr<Encoded> EncodeGlb(const Model& model) {
   primitive = {{"attributes", attributes}, {"mode", kPointsMode}};
   primitive["extensions"][kExtension] = {{"kernel", "ellipse"},
                                          {"colorSpace", "srgb_rec709_display"}};
-  std::string text = JsonText(gltf);
-  text.resize(CeilDiv<size_t>(text.size(), 4) * 4, ' ');
-
-  const size_t total = kFileHeaderBytes + 2 * kChunkHeaderBytes + text.size() + size;
-  if (total > UINT32_MAX) {
+  std::string head = GlbHead(JsonText(gltf), size);
+  if (head.size() + size > UINT32_MAX) {
     return absl::OutOfRangeError("a .glb holds at most 4 GiB. Lower the SH degree, or crop.");
   }
-  Encoded file{"glTF", Bytes(size), {}};
-  for (const size_t word : {size_t{2}, total, text.size()}) AppendBytes<uint32_t>(file.head, word);
-  file.head += "JSON" + text;
-  AppendBytes<uint32_t>(file.head, size);
-  file.head.append("BIN\0", 4);
+  Encoded file{std::move(head), Bytes(size), {}};
   ParallelFor(model.size(), [&](size_t i) {
     const auto store = [&](size_t start, const auto& value) {
       StoreBytes(file.body.data() + start + i * sizeof value, value);
@@ -261,7 +254,7 @@ absl::StatusOr<Encoded> EncodeGlb(const Model& model) {
 }
 
 absl::StatusOr<Model> DecodeGlb(std::string_view bytes) {
-  bytes.remove_prefix(Min(kFileHeaderBytes, bytes.size()));
+  bytes.remove_prefix(Min(kGlbHeaderBytes, bytes.size()));
   const std::string_view text = TakeChunk(bytes);
   const std::string_view binary = TakeChunk(bytes);
   return ReadJson(text, "its glTF", "Export the model again as a plain .glb.",
