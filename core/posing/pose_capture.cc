@@ -1,5 +1,8 @@
 #include "core/posing/pose_capture.h"
 
+#include <algorithm>
+#include <numeric>
+
 #include "absl/strings/str_format.h"
 #include "common/memory_limit.h"
 #include "common/status_macros.h"
@@ -14,6 +17,16 @@ namespace {
 // Descriptors, matches, tracks and the solver's couplings, at their largest.
 constexpr uint64_t kBytesPerPhoto = 2'500'000;
 
+// By the cameras' clocks, if all photos have a time.
+std::vector<int> TurnsOf(absl::Span<const ExifTags> tags) {
+  if (std::ranges::any_of(tags, [](const ExifTags& photo) { return !photo.time; })) return {};
+  std::vector<int> order(tags.size()), turns(tags.size());
+  std::iota(order.begin(), order.end(), 0);
+  std::ranges::stable_sort(order, {}, [&](int i) { return std::tie(tags[i].model, tags[i].time); });
+  for (int turn = 0; turn < std::ssize(order); ++turn) turns[order[turn]] = turn;
+  return turns;
+}
+
 Summary Summarise(const Capture& capture, const MappedPhotos& mapped, const Watch& watch) {
   const StrongLinks& links = mapped.strong_links;
   const Reconstruction& found = capture.reconstruction;
@@ -26,7 +39,7 @@ Summary Summarise(const Capture& capture, const MappedPhotos& mapped, const Watc
       .reprojection_error = *capture.track_figures.reprojection_error,
       .strong_pairs = links.agreeing + links.contradicted,
       .contradicted_pairs = links.contradicted,
-      .may_be_folded = links.AreOftenContradicted() || mapped.suspects.SuggestAFold()};
+      .may_be_folded = links.AreOftenContradicted() || mapped.suspects.are_many};
   for (int stage = 0; stage < kStages; ++stage) {
     summary.seconds.emplace_back(ActivityOf(Stage(stage)), watch.seconds()[stage]);
   }
@@ -67,9 +80,10 @@ absl::StatusOr<PosedCapture> PoseCapture(const CaptureFiles& files, const BarePh
   };
   ASSIGN_OR_RETURN(std::vector<Features> features,
                    FindPhotoFeatures(files, open_device, keep_photos, watch, capture.inputs));
-  ASSIGN_OR_RETURN(const MatchedPhotos matched,
+  ASSIGN_OR_RETURN(MatchedPhotos matched,
                    MatchPhotos(*device, std::move(features), places.of_photos(), watch));
   if (options.close_device) options.close_device();
+  matched.turns = TurnsOf(tags);
 
   const LensGuess guess = GuessLenses(capture.inputs, tags);
   ASSIGN_OR_RETURN(MappedPhotos mapped, MapPhotos(matched, guess.cameras, guess.sources, watch));

@@ -8,8 +8,7 @@
 namespace splatkiln::posing {
 namespace {
 
-constexpr size_t kLeastFeatures = 100;
-constexpr int kLeastPosed = 3;
+constexpr size_t kLeastFeatures = 100, kManyMatches = 50;
 
 bool IsBlank(const std::vector<Keypoint>& keypoints) { return keypoints.size() < kLeastFeatures; }
 
@@ -55,10 +54,16 @@ std::vector<std::string> ReasonsForLeavingOut(const MatchedPhotos& matched,
     linked[first] = linked[second] = true;
     if (posed[first] != posed[second]) linked_to_posed[first] = linked_to_posed[second] = true;
   }
+  std::vector<bool> looks_alike(posed.size());
+  for (size_t i = 0; i < matched.pairs.size() && mapped.had_lookalikes; ++i) {
+    const auto& [pair, matches] = matched.pairs[i];
+    if (matches.size() >= kManyMatches) looks_alike[pair.first] = looks_alike[pair.second] = true;
+  }
   std::vector<std::string> reasons(posed.size());
   for (size_t photo = 0; photo < posed.size(); ++photo) {
     if (posed[photo]) continue;
     reasons[photo] = IsBlank(matched.keypoints[photo]) ? "too little detail"
+                     : looks_alike[photo] ? "overlap only in parts that look like others"
                      : !linked[photo]                  ? "no overlap with any other photo"
                      : !linked_to_posed[photo] ? "no overlap with the photos that were posed"
                                                : "too few matches that agree on one pose";

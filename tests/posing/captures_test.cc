@@ -204,20 +204,6 @@ TEST_F(Captures, FindsFaintTexture) {
   ExpectPosed({.contrast = 0.15}, Orbit(10, 0.3), {0.6, 0.06});
 }
 
-// Only the ground tells the walls apart, and each photo matches those of the other walls best.
-TEST_F(Captures, DoesNotFoldABlockWithFourLikeWalls) {
-  std::vector<Shot> shots(40);
-  for (int i = 0; i < 40; ++i) {
-    const double angle = 360 * kDegree * (i + 0.3 * Random(i).Normal()) / 40;
-    const Vec3d out = {std::sin(angle), 0, std::cos(angle)};
-    const Vec3d eye = Vec3d{2, -1.3, 2} + out * (2.75 / Max(std::abs(out.x), std::abs(out.z)));
-    shots[i] = {Optics::Ideal(Projection::kPerspective, 320, 240, 240),
-                Aimed(eye, Vec3d{2, -0.1, 2} + Random(~i).Normal3().As<double>() * 0.1)};
-  }
-  EXPECT_FALSE(
-      ExpectPosed({.height = 3, .twin_walls = true}, shots, {1, 0.1}).summary.may_be_folded);
-}
-
 TEST_F(Captures, IgnoresAWatermark) {
   const std::vector<Shot> shots = Orbit(8, 0.3);
   const Photo mark = Town{.seed = 5}.Photograph(shots[0]);

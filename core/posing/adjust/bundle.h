@@ -1,6 +1,7 @@
 // Cameras, points, and the features that tie them together.
 #pragma once
 
+#include <algorithm>
 #include <cstdint>
 #include <functional>
 #include <vector>
@@ -33,6 +34,9 @@ struct Tracks {
   size_t size() const { return first.size() - 1; }
   absl::Span<const Observation> operator[](size_t track) const {
     return {observations.data() + first[track], first[track + 1] - first[track]};
+  }
+  bool Has(size_t track, int photo) const {
+    return std::ranges::binary_search((*this)[track], photo, {}, &Observation::photo);
   }
   void EndTrack() { first.push_back(uint32_t(observations.size())); }
 };

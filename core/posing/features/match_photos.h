@@ -16,6 +16,8 @@ struct MatchedPair {
 struct MatchedPhotos {
   std::vector<std::vector<Keypoint>> keypoints;
   std::vector<MatchedPair> pairs;  // Only those with some coherent matches.
+  // Each photo's place in the order in which they were taken. Empty: as they are listed.
+  std::vector<int> turns;
 };
 
 // One for each of `pairs`, by only the first `features` of each photo.

@@ -1,7 +1,7 @@
 #include "core/posing/mapping/folds.h"
 
 #include <algorithm>
-#include <numeric>
+#include <map>
 
 #include "common/parallel.h"
 #include "core/posing/mapping/sampled.h"
@@ -11,10 +11,7 @@ namespace {
 
 constexpr int kCellsAcross = 6, kCells = kCellsAcross * kCellsAcross;
 constexpr size_t kPointsInCell = 16;
-
-bool IsIn(const SparseMap& map, uint32_t track, int photo) {
-  return std::ranges::binary_search(map.tracks[track], photo, {}, &Observation::photo);
-}
+constexpr double kSuspectGap = 0.12;
 
 // A point that a photo shows.
 struct Witness {
@@ -74,18 +71,38 @@ struct Tally {
   int expected = 0, shared = 0;
 };
 
-void TallyCells(const SparseMap& map, const Witnesses& cells, int other,
-                std::vector<Tally>& tallies) {
+// Returns the tracks of the cells that share none.
+std::vector<uint32_t> TallyCells(const SparseMap& map, const Witnesses& cells, int other,
+                                 std::vector<Tally>& tallies) {
   constexpr int kLeastPoints = 5;
+  std::vector<uint32_t> missed;
   for (const std::vector<Witness>& cell : cells) {
+    const size_t before = missed.size();
     Tally tally;
     for (const Witness& witness : cell) {
       if (!ShouldShow(map, other, witness)) continue;
       ++tally.expected;
-      tally.shared += IsIn(map, witness.track, other);
+      tally.shared += map.tracks.Has(witness.track, other);
+      missed.push_back(witness.track);
     }
     if (tally.expected >= kLeastPoints) tallies.push_back(tally);
+    if (tally.expected < kLeastPoints || tally.shared > 0) missed.resize(before);
   }
+  return missed;
+}
+
+// The largest share of both sets of tracks that any one photo shows.
+double ShareInOnePhoto(const SparseMap& map, const std::array<std::vector<uint32_t>, 2>& sets) {
+  std::map<int, std::array<double, 2>> shares;
+  for (const int set : {0, 1}) {
+    for (const uint32_t track : sets[set]) {
+      for (const Observation& seen : map.tracks[track])
+        shares[seen.photo][set] += 1 / double(sets[set].size());
+    }
+  }
+  double largest = 0;
+  for (const auto& [photo, share] : shares) largest = Max(largest, Min(share[0], share[1]));
+  return largest;
 }
 
 // The share of cells without a shared point, beyond what chance explains. Nothing unless the photos
@@ -104,98 +121,53 @@ std::optional<double> GapOf(const std::vector<Tally>& tallies) {
   return barren / double(tallies.size());
 }
 
-// For each photo and each cell of a finer grid, whether it shows what suspect pairs share.
-constexpr int kFineAcross = 12;
-using Marks = std::array<bool, kFineAcross * kFineAcross>;
+struct Judgement {
+  std::optional<double> gap;
+  bool clashes = false;
+};
 
-std::vector<Marks> MarkLookalikes(const SparseMap& map, const Suspects& suspects) {
-  std::vector<bool> doubled(map.tracks.size());
-  for (const auto [first, second] : suspects.pairs) {
-    for (const TrackEntry entry : map.entries[first]) {
-      if (IsIn(map, entry.track, second)) doubled[entry.track] = true;
-    }
-  }
-  std::vector<Marks> marks(map.posed.size());
-  for (int photo = 0; photo < map.cameras.photos(); ++photo) {
-    std::array<int, Marks().size()> votes{};
-    for (const auto [track, observation] : map.entries[photo]) {
-      votes[CellOf(map.cameras.OpticsOf(photo), map.tracks.observations[observation].spot,
-                   kFineAcross)] += doubled[track] ? 9 : -1;
-    }
-    std::ranges::transform(votes, marks[photo].begin(), [](int sum) { return sum > 0; });
-  }
-  return marks;
+// Where each photo misses the other's points by occlusion or blur, a third one has both lots.
+Judgement Judge(const SparseMap& map, absl::Span<const Witnesses> witnesses, PhotoPair photos) {
+  constexpr size_t kLeastMissed = 20;
+  constexpr double kStrayShare = 0.05;
+  std::vector<Tally> tallies;
+  const std::array missed = {TallyCells(map, witnesses[photos.first], photos.second, tallies),
+                             TallyCells(map, witnesses[photos.second], photos.first, tallies)};
+  const std::optional<double> gap = GapOf(tallies);
+  return {gap, gap > kSuspectGap && Min(missed[0].size(), missed[1].size()) >= kLeastMissed &&
+                   ShareInOnePhoto(map, missed) <= kStrayShare};
 }
 
 }  // namespace
 
-bool Suspects::SuggestAFold() const { return pairs.size() >= 3 && share > 0.2; }
-
 Suspects FindSuspects(const SparseMap& map, absl::Span<const Link> under_poses) {
-  constexpr double kSuspectGap = 0.12, kPlainGap = 0.16;
+  constexpr double kPlainGap = 0.16, kUsualShare = 0.2;
+  constexpr size_t kStrayClashes = 3, kManyClashes = 10;
   std::vector<Witnesses> witnesses(map.posed.size());
   ParallelFor(
       witnesses.size(), [&](size_t photo) { witnesses[photo] = WitnessesOf(map, int(photo)); },
       /*grain=*/1);
-  std::vector<std::optional<double>> gaps(under_poses.size());
+  std::vector<Judgement> judgements(under_poses.size());
   ParallelFor(
-      gaps.size(),
+      judgements.size(),
       [&](size_t i) {
-        const auto [first, second] = under_poses[i].photos;
-        if (under_poses[i].matches.empty() || !BothPosed({first, second}, map.posed)) return;
-        std::vector<Tally> tallies;
-        TallyCells(map, witnesses[first], second, tallies);
-        TallyCells(map, witnesses[second], first, tallies);
-        gaps[i] = GapOf(tallies);
+        const Link& link = under_poses[i];
+        if (!link.matches.empty() && BothPosed(link.photos, map.posed))
+          judgements[i] = Judge(map, witnesses, link.photos);
       },
       /*grain=*/8);
-  Suspects suspects;
+  std::vector<size_t> gaping, clashing;
   int told = 0, plain = 0;
-  for (size_t i = 0; i < gaps.size(); ++i) {
-    told += gaps[i].has_value();
-    plain += gaps[i] > kPlainGap;
-    if (gaps[i] > kSuspectGap) suspects.pairs.push_back(under_poses[i].photos);
+  for (size_t i = 0; i < judgements.size(); ++i) {
+    const auto [gap, clashes] = judgements[i];
+    told += gap.has_value();
+    plain += gap > kPlainGap;
+    if (gap > kSuspectGap) gaping.push_back(i);
+    if (clashes) clashing.push_back(i);
   }
-  suspects.share = double(plain) / Max(told, 1);
-  return suspects;
-}
-
-std::vector<Link> WithoutLookalikes(std::vector<Link> links, const MatchedPhotos& matched,
-                                    const SparseMap& map, const Suspects& suspects) {
-  constexpr int kLeastMatches = 5;
-  constexpr double kLeastShareOfBest = 0.2;
-  const std::vector<Marks> marks = MarkLookalikes(map, suspects);
-  const auto is_marked = [&](int photo, int feature) {
-    return marks[photo][CellOf(map.cameras.OpticsOf(photo), matched.keypoints[photo][feature].spot,
-                               kFineAcross)];
-  };
-  std::vector<std::pair<ptrdiff_t, Link*>> by_evidence;
-  for (Link& link : links) {
-    const auto is_unique = [&](Match match) {
-      return !is_marked(link.photos.first, match.first) &&
-             !is_marked(link.photos.second, match.second);
-    };
-    by_evidence.emplace_back(std::ranges::count_if(link.matches, is_unique), &link);
-  }
-  std::ranges::stable_sort(by_evidence, std::greater(),
-                           [](const auto& entry) { return entry.first; });
-  // A link with little evidence stays only if nothing better connects its photos.
-  std::vector<ptrdiff_t> best(marks.size());
-  std::vector<int> island(marks.size());
-  std::iota(island.begin(), island.end(), 0);
-  for (const auto& [evidence, link] : by_evidence) {
-    const auto [first, second] = link->photos;
-    const int one = island[first], other = island[second];
-    for (const int photo : {first, second}) best[photo] = Max(best[photo], evidence);
-    if (evidence < kLeastMatches ||
-        (one == other &&
-         double(evidence) < kLeastShareOfBest * double(Min(best[first], best[second])))) {
-      link->matches = {};
-    } else if (one != other) {
-      std::ranges::replace(island, other, one);
-    }
-  }
-  return links;
+  if (gaping.size() >= 3 && plain > kUsualShare * told) return {gaping, /*are_many=*/true};
+  if (clashing.size() <= kStrayClashes) return {};
+  return {clashing, clashing.size() >= kManyClashes};
 }
 
 }  // namespace splatkiln::posing

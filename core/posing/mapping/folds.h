@@ -10,18 +10,12 @@
 namespace splatkiln::posing {
 
 struct Suspects {
-  // Each has large regions without a match, where their poses promise many.
-  std::vector<PhotoPair> pairs;
-  double share = 0;  // Of the pairs that are near enough to tell, those that plainly are.
-
-  // Occlusion, blur and passers-by make a few pairs suspect in any capture.
-  bool SuggestAFold() const;
+  // The links whose photos have large regions without a match, where their poses promise many.
+  // Empty unless there is more of that than occlusion, blur and passers-by cause.
+  std::vector<size_t> links;
+  bool are_many = false;  // So many that the map is folded, though no better one may be found.
 };
 
 Suspects FindSuspects(const SparseMap& map, absl::Span<const Link> under_poses);
-
-// Empties the links that rest only on what suspect pairs have in common.
-std::vector<Link> WithoutLookalikes(std::vector<Link> links, const MatchedPhotos& matched,
-                                    const SparseMap& map, const Suspects& suspects);
 
 }  // namespace splatkiln::posing

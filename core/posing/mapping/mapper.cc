@@ -5,6 +5,7 @@
 #include "core/posing/mapping/growth.h"
 #include "core/posing/mapping/join_tracks.h"
 #include "core/posing/mapping/lens_models.h"
+#include "core/posing/mapping/lookalike_parts.h"
 
 namespace splatkiln::posing {
 namespace {
@@ -45,9 +46,8 @@ class Mapper {
     return best;
   }
 
-  std::unique_ptr<Mapper> Distrusting(const Attempt& folded) const {
-    return std::make_unique<Mapper>(
-        matched_, WithoutLookalikes(links_, matched_, folded.map, folded.suspects), empty_, watch_);
+  std::unique_ptr<Mapper> Distrusting(const Lookalikes& lookalikes, Caution caution) const {
+    return std::make_unique<Mapper>(matched_, lookalikes.Without(links_, caution), empty_, watch_);
   }
 
   absl::Status Refine(Attempt& attempt) {
@@ -212,20 +212,36 @@ absl::Status TryOwnLenses(const MatchedPhotos& matched, const Cameras& guess,
   return absl::OkStatus();
 }
 
-// A map may be folded several times over. Only one that is plainly better replaces it.
-absl::Status TryUnfolding(Leader& leader) {
-  constexpr int kMaxRounds = 3;
-  std::optional<Leader> rival;
-  for (int round = 0; round < kMaxRounds; ++round) {
-    const Leader& last = rival ? *rival : leader;
-    if (!last.attempt.suspects.SuggestAFold()) break;
-    ASSIGN_OR_RETURN(rival, Run(last.mapper->Distrusting(last.attempt)));
-  }
-  // The more suspect the map, the more photos it is worth to be rid of it.
-  const double suspect = leader.attempt.suspects.share;
-  if (rival && 3 * rival->attempt.suspects.share < suspect &&
-      rival->attempt.map.PosedCount() >= (1 - suspect) * leader.attempt.map.PosedCount()) {
-    leader = *std::move(rival);
+// Whether most of the pairs that were suspect in `folded` have poses in `rival`, and lie apart.
+bool Separates(const Attempt& rival, const Attempt& folded) {
+  const auto lies_apart = [&](size_t i) {
+    const Link& before = folded.under_poses[i];
+    return BothPosed(before.photos, rival.map.posed) &&
+           2 * rival.under_poses[i].matches.size() < before.matches.size();
+  };
+  return 2 * std::ranges::count_if(folded.suspects.links, lies_apart) >
+         std::ssize(folded.suspects.links);
+}
+
+// Each round trusts fewer links, until a map has no suspects. That one may have far fewer photos.
+absl::Status TryUnfolding(const MatchedPhotos& matched, Leader& leader) {
+  const Attempt& folded = leader.attempt;
+  if (folded.suspects.links.empty()) return absl::OkStatus();
+  Lookalikes lookalikes(matched);
+  lookalikes.Mark(folded.map, folded.suspects);
+  for (const Caution caution : {Caution{20, true}, Caution{40, false}}) {
+    ASSIGN_OR_RETURN(Leader rival, Run(leader.mapper->Distrusting(lookalikes, caution)));
+    const Attempt& attempt = rival.attempt;
+    if (attempt.suspects.links.empty()) {
+      if (folded.suspects.are_many ? attempt.map.PosedCount() >= kLeastPosed
+                                   : Separates(attempt, folded)) {
+        leader = std::move(rival);
+        leader.attempt.had_lookalikes = true;
+      }
+      break;
+    }
+    if (!folded.suspects.are_many) break;
+    lookalikes.Mark(attempt.map, attempt.suspects);
   }
   return absl::OkStatus();
 }
@@ -245,7 +261,7 @@ absl::StatusOr<MappedPhotos> MapPhotos(const MatchedPhotos& matched, Cameras gue
   if (strong.AreOftenContradicted() || 2 * strong.agreeing < strong.total) {
     RETURN_IF_ERROR(TryOwnLenses(matched, guess, sources, watch, leader));
   }
-  RETURN_IF_ERROR(TryUnfolding(leader));
+  RETURN_IF_ERROR(TryUnfolding(matched, leader));
   RETURN_IF_ERROR(leader.mapper->Refine(leader.attempt));
   return std::move(leader.attempt);
 }

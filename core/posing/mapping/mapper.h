@@ -7,11 +7,14 @@
 
 namespace splatkiln::posing {
 
+inline constexpr int kLeastPosed = 3;  // Fewer make no map.
+
 struct MappedPhotos {
   SparseMap map;                  // In a frame of its own. It may have no posed photos.
   std::vector<Link> under_poses;  // As LinksUnderPoses gives them.
   StrongLinks strong_links;
   Suspects suspects;
+  bool had_lookalikes = false;  // Links that rest on them alone were emptied.
 };
 
 // `guess` has each photo's lens, and `sources` says where each lens came from. Fails only if it is
