@@ -5,6 +5,7 @@
 
 #include "absl/strings/str_format.h"
 #include "absl/strings/str_split.h"
+#include "core/math/pose_change.h"
 
 namespace splatkiln {
 namespace {
@@ -101,6 +102,22 @@ Vec3d Swing(double x, double y) {
   return {x * std::sin(angle) / angle, y * std::sin(angle) / angle, std::cos(angle)};
 }
 
+std::optional<Point> ProjectAtOnce(const Lens& lens, Vec3d direction) {
+  if (lens.kind == kEquirectangular) {
+    return Point{lens.fx * std::atan2(direction.x, direction.z) + lens.cx,
+                 lens.fy * std::atan2(direction.y, std::hypot(direction.x, direction.z)) + lens.cy};
+  }
+  const double scale = PlaneScale(lens, direction);
+  if (!(scale > 0 && std::isfinite(scale))) return std::nullopt;
+  const Point plane = {direction.x * scale, direction.y * scale};
+  const double r2 = plane.x * plane.x + plane.y * plane.y;
+  const double stretch = Series(lens.radial, r2) / Series(lens.radial_divisor, r2);
+  const Point stretched = {plane.x * stretch, plane.y * stretch};
+  const Point shift = Decentering(lens, lens.kind == kFisheye624 ? stretched : plane);
+  return Point{lens.fx * (stretched.x + shift.x) + lens.cx,
+               lens.fy * (stretched.y + shift.y) + lens.cy};
+}
+
 }  // namespace
 
 size_t LensModel::parameter_count() const { return 1 + std::ranges::count(parameters, ' '); }
@@ -148,7 +165,7 @@ std::optional<std::vector<double>> Lens::ParametersAs(const LensModel& as) const
   absl::StatusOr<Lens> remade = Make(as, width, height, parameters);
   // Resizing rounds the two focal lengths apart.
   if (!remade.ok() || std::hypot(remade->fx - fx, remade->fy - fy) > 1e-9 * fx) return std::nullopt;
-  remade->model = model, remade->fx = fx, remade->fy = fy;
+  remade->model = model, remade->fx = fx, remade->fy = fy, remade->readout_turn = readout_turn;
   return *remade == *this ? std::optional(parameters) : std::nullopt;
 }
 
@@ -166,18 +183,16 @@ Lens Lens::Resized(int new_width, int new_height) const {
 }
 
 std::optional<Point> Lens::Project(Vec3d direction) const {
-  if (kind == kEquirectangular) {
-    return Point{fx * std::atan2(direction.x, direction.z) + cx,
-                 fy * std::atan2(direction.y, std::hypot(direction.x, direction.z)) + cy};
+  constexpr int kSteps = 2;  // The row says when it is read, and that where it lands.
+  std::optional<Point> pixel = ProjectAtOnce(*this, direction);
+  for (int step = 0; step < kSteps && pixel && IsRolling(); ++step) {
+    const double share =
+        std::clamp(width >= height ? pixel->y / height : pixel->x / width, -0.5, 1.5);
+    const Vec3d turn = {readout_turn[0], readout_turn[1], readout_turn[2]};
+    pixel =
+        ProjectAtOnce(*this, PoseChange<double>{turn * (share - 0.5), {}}.Rotation() * direction);
   }
-  const double scale = PlaneScale(*this, direction);
-  if (!(scale > 0 && std::isfinite(scale))) return std::nullopt;
-  const Point plane = {direction.x * scale, direction.y * scale};
-  const double r2 = plane.x * plane.x + plane.y * plane.y;
-  const double stretch = Series(radial, r2) / Series(radial_divisor, r2);
-  const Point stretched = {plane.x * stretch, plane.y * stretch};
-  const Point shift = Decentering(*this, kind == kFisheye624 ? stretched : plane);
-  return Point{fx * (stretched.x + shift.x) + cx, fy * (stretched.y + shift.y) + cy};
+  return pixel;
 }
 
 double Lens::FieldLimit() const {
@@ -185,6 +200,7 @@ double Lens::FieldLimit() const {
   Lens centered = *this;
   centered.tangential = {};
   centered.prism = {};
+  centered.readout_turn = {};
   double last_x = cx;
   for (int step = 1; step < kSteps; ++step) {
     const double angle = step * pi / kSteps;

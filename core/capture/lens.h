@@ -50,15 +50,20 @@ struct Lens {
   std::array<double, 2> tangential{};
   std::array<double, 4> prism{};
   std::array<double, 2> shape{};
+  // With a rolling shutter: how directions turn, as a PoseChange does, from the first row to the
+  // last. Rows run along the longer side, and the pose is the middle one's.
+  std::array<double, 3> readout_turn{};
 
   // Refuses numbers that no lens has.
   static absl::StatusOr<Lens> Make(const LensModel& model, double width, double height,
                                    absl::Span<const double> parameters);
 
-  // The inverse of Make. Nothing if the model cannot hold this lens.
+  // The inverse of Make. Nothing if the model cannot hold this lens. None holds a readout turn,
+  // which is ignored.
   std::optional<std::vector<double>> ParametersAs(const LensModel& as) const;
 
   bool IsPinhole() const;
+  bool IsRolling() const { return readout_turn != std::array<double, 3>{}; }
   Lens Resized(int new_width, int new_height) const;
   // The pixel, which may lie outside the photo. Meaningless past FieldLimit.
   std::optional<Vec2<double>> Project(Vec3d direction) const;

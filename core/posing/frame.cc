@@ -4,6 +4,7 @@
 
 #include "core/math/quantile.h"
 #include "core/model/subject/up.h"
+#include "core/posing/gps_prior.h"
 #include "core/posing/mapping/sampled.h"
 
 namespace splatkiln::posing {
@@ -132,22 +133,51 @@ Aim FindAim(const SparseMap& map) {
   return {MedianOf(aims), Quantile(distances, 0.5, 1.0)};
 }
 
+std::optional<GpsFit> FitMap(const Places& places, bool may_tilt, const SparseMap& map,
+                             const Mat3d& turn = Mat3d::Identity()) {
+  std::vector<Vec3d> centers, fixes;
+  for (int i = 0; i < map.cameras.photos(); ++i) {
+    if (!map.posed[i] || !places.of_photos()[i]) continue;
+    centers.push_back(turn * map.cameras.poses[i].center);
+    fixes.push_back(*places.of_photos()[i]);
+  }
+  std::optional<GpsFit> fit = FitToPlaces(centers, fixes, may_tilt && places.have_heights());
+  if (fit) fit->to_places.rotation = fit->to_places.rotation * turn;
+  return fit;
+}
+
+// One straight flight that looks down passes for the climb of a wall. This turn lays that flat.
+std::optional<Mat3d> TurnFromClimb(const SparseMap& map) {
+  constexpr double kSteep = 0.7;
+  std::vector<Vec3d> centers, forwards;
+  for (int i = 0; i < map.cameras.photos(); ++i) {
+    if (!map.posed[i]) continue;
+    centers.push_back(map.cameras.poses[i].center);
+    forwards.push_back(map.cameras.poses[i].rotation.z);
+  }
+  const Vec3d path = FindPrincipalAxes(centers).axes.z, across = Cross(MeanOf(forwards), path);
+  if (std::abs(path.y) < kSteep || Length(across) < kSteep) return std::nullopt;
+  return Mat3d{Normalized(across), Cross(path, Normalized(across)), path};
+}
+
+// Makes the map upright and, if the fixes allow, lays it onto them.
+std::optional<GpsFit> Level(absl::Span<const ExifTags> photos, const Places& places,
+                            SparseMap& map) {
+  const std::optional<Vec3d> recorded_up = RecordedUp(photos, map);
+  MakeUpright(recorded_up ? *recorded_up : ApparentUp(photos, map), map);
+  std::optional<GpsFit> fit = FitMap(places, !recorded_up, map);
+  if (const auto turn = fit || recorded_up ? std::nullopt : TurnFromClimb(map))
+    fit = FitMap(places, /*may_tilt=*/true, map, *turn);
+  if (fit) Apply(fit->to_places, map);
+  return fit;
+}
+
 }  // namespace
 
 std::optional<Georeference> SetFrame(absl::Span<const ExifTags> photos, const Places& places,
                                      SparseMap& map) {
-  const std::optional<Vec3d> recorded_up = RecordedUp(photos, map);
-  MakeUpright(recorded_up ? *recorded_up : ApparentUp(photos, map), map);
-
-  std::vector<Vec3d> centers, fixes;
-  for (size_t i = 0; i < photos.size(); ++i) {
-    if (!map.posed[i] || !places.of_photos()[i]) continue;
-    centers.push_back(map.cameras.poses[i].center);
-    fixes.push_back(*places.of_photos()[i]);
-  }
-  const std::optional<GpsFit> fit =
-      FitToPlaces(centers, fixes, places.have_heights() && !recorded_up);
-  if (fit) Apply(fit->to_places, map);
+  std::optional<GpsFit> fit = Level(photos, places, map);
+  if (fit && BendToPlaces(places, map)) fit = Level(photos, places, map);
 
   const Aim aim = FindAim(map);
   const double scale = fit ? 1 : kUsualDistance / aim.distance;

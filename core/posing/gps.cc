@@ -12,8 +12,6 @@ namespace {
 using Complex = std::complex<double>;
 
 constexpr size_t kLeastFixes = 5;
-// Fixes err together for minutes, so no more than these count as independent.
-constexpr double kMaxIndependentFixes = 25;
 constexpr double kLargestScaleError = 0.1;
 
 Complex OnMap(Vec3d point) { return {point.x, point.z}; }
@@ -116,6 +114,9 @@ std::optional<GpsFit> FitToPlaces(absl::Span<const Vec3d> all_centers,
       fit = tilted;
     }
   }
+  // A path that wrongly stands on end still has some shadow on the map, which fits at a wild scale.
+  constexpr double kMostForeshortening = 1.5;
+  if (fit.scale > kMostForeshortening * FitSimilarity(centers, places).scale) return std::nullopt;
   const double residual = Residuals(fit, centers, places).x;
   const double scale_error = residual / (fit.scale * Length(spreads) * root_of_fixes);
   if (!(scale_error < kLargestScaleError)) return std::nullopt;

@@ -10,6 +10,9 @@
 
 namespace splatkiln::posing {
 
+// Fixes err together for minutes, so no more than these count as independent.
+inline constexpr double kMaxIndependentFixes = 25;
+
 // x is east, y down and z north, from a spot among the fixes.
 class Places {
  public:

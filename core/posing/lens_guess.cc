@@ -34,6 +34,17 @@ LensGuess GuessLenses(absl::Span<const PhotoInput> inputs, absl::Span<const Exif
   return guess;
 }
 
+Optics NearestOptics(const Lens& lens) {
+  if (lens.kind == LensKind::kEquirectangular)
+    return Optics::Ideal(Projection::kPanorama, lens.width, lens.height, lens.fx);
+  const bool is_flat = lens.kind == LensKind::kPerspective || lens.kind == LensKind::kDivision;
+  return {is_flat ? Projection::kPerspective : Projection::kFisheye,
+          lens.width,
+          lens.height,
+          {lens.fx, lens.fy / lens.fx - 1, lens.cx, lens.cy,
+           lens.radial[0] - lens.radial_divisor[0], lens.radial[1] - lens.radial_divisor[1]}};
+}
+
 absl::StatusOr<Lens> LensOf(const Optics& optics, PhotoSize size) {
   const auto [focal, stretch, cx, cy, k1, k2] = optics.terms;
   std::vector<double> parameters = {focal, focal * (1 + stretch), cx, cy, k1, k2, 0, 0};

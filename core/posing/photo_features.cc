@@ -1,5 +1,6 @@
 #include "core/posing/photo_features.h"
 
+#include <algorithm>
 #include <mutex>
 #include <thread>
 
@@ -7,6 +8,7 @@
 #include "common/status_macros.h"
 #include "core/capture/views/measure_photos.h"
 #include "core/image/photo_ops.h"
+#include "core/posing/features/backdrop.h"
 
 namespace splatkiln::posing {
 namespace {
@@ -26,12 +28,13 @@ absl::Status Decode(const CaptureFiles& files, PhotoInput& input) {
 }
 
 absl::StatusOr<Features> FeaturesOf(const CaptureFiles& files, FeatureDevice& device,
-                                    PhotoInput& input) {
+                                    const std::optional<Backdrop>& backdrop, PhotoInput& input) {
   Photo& photo = input.decoded;
   if (!input.mask.empty()) {
     ASSIGN_OR_RETURN(Photo mask, files.Parse(input.mask, DecodePhoto));
     photo.weight = MaskValues(std::move(mask), photo.width, photo.height);
   }
+  if (backdrop) photo.weight = backdrop->MaskOf(photo);
   ASSIGN_OR_RETURN(Features features, FindFeatures(device, photo));
   photo.weight = std::vector<uint8_t>();
   const auto wanted = FeatureSize(input.size.width, input.size.height);
@@ -41,6 +44,23 @@ absl::StatusOr<Features> FeaturesOf(const CaptureFiles& files, FeatureDevice& de
     keypoint.spot.y *= float(wanted.y) / float(found.y);
   }
   return features;
+}
+
+// Nothing where masks or alpha already say what to leave out.
+absl::StatusOr<std::optional<Backdrop>> FindBackdrop(const CaptureFiles& files, const Watch& watch,
+                                                     std::vector<PhotoInput>& inputs) {
+  constexpr size_t kSamples = 9;
+  if (std::ranges::any_of(inputs, [](const PhotoInput& input) { return !input.mask.empty(); }))
+    return std::nullopt;
+  std::vector<const Photo*> samples(Min(kSamples, inputs.size()));
+  RETURN_IF_ERROR(ForEachInParallel(samples.size(), watch.stopped(), [&](size_t i) {
+    PhotoInput& input = inputs[i * inputs.size() / samples.size()];
+    samples[i] = &input.decoded;
+    return Decode(files, input);
+  }));
+  if (std::ranges::any_of(samples, [](const Photo* photo) { return !photo->alpha.empty(); }))
+    return std::nullopt;
+  return Backdrop::Find(samples);
 }
 
 bool IsKeepable(int width, int height) { return uint64_t(width) * height <= kMaxKeptPixels; }
@@ -80,13 +100,16 @@ uint64_t BytesInFlight(absl::Span<const PhotoInput> inputs) {
 absl::StatusOr<std::vector<Features>> FindPhotoFeatures(const CaptureFiles& files,
                                                         const OpenDevice& open_device, bool keep,
                                                         Watch& watch,
-                                                        std::vector<PhotoInput>& inputs) {
+                                                        std::vector<PhotoInput>& inputs,
+                                                        double* backdrop_share) {
   // A GPU takes a while to start, and may be busy with another job.
   RETURN_IF_ERROR(watch.Begin(Stage::kDecoding));
   RETURN_IF_ERROR(ForEachInParallel(keep ? inputs.size() : 0, watch.stopped(), [&](size_t i) {
     return IsKeepable(inputs[i].size.width, inputs[i].size.height) ? Decode(files, inputs[i])
                                                                    : absl::OkStatus();
   }));
+  ASSIGN_OR_RETURN(const std::optional<Backdrop> backdrop, FindBackdrop(files, watch, inputs));
+  if (backdrop && backdrop_share != nullptr) *backdrop_share = backdrop->share();
   RETURN_IF_ERROR(watch.Begin(Stage::kWaiting));
   ASSIGN_OR_RETURN(FeatureDevice* const device, open_device());
 
@@ -97,7 +120,7 @@ absl::StatusOr<std::vector<Features>> FindPhotoFeatures(const CaptureFiles& file
   RETURN_IF_ERROR(ForEachInParallel(inputs.size(), watch.stopped(), [&](size_t i) -> absl::Status {
     PhotoInput& input = inputs[i];
     RETURN_IF_ERROR(Decode(files, input));
-    ASSIGN_OR_RETURN(features[i], FeaturesOf(files, *device, input));
+    ASSIGN_OR_RETURN(features[i], FeaturesOf(files, *device, backdrop, input));
     if (!keep || !IsKeepable(input.decoded.width, input.decoded.height)) input.decoded = {};
     const std::lock_guard lock(reporting);
     return watch.Advance(double(++done) / double(inputs.size()));

@@ -22,9 +22,11 @@ uint64_t BytesToKeep(absl::Span<const PhotoInput> inputs);
 uint64_t BytesInFlight(absl::Span<const PhotoInput> inputs);
 
 // In the pixels of FeatureSize. With `keep`, the decoded photos stay in `inputs`, for training.
+// A Backdrop gives none, and `backdrop_share` is set if there is one.
 absl::StatusOr<std::vector<Features>> FindPhotoFeatures(const CaptureFiles& files,
                                                         const OpenDevice& open_device, bool keep,
                                                         Watch& watch,
-                                                        std::vector<PhotoInput>& inputs);
+                                                        std::vector<PhotoInput>& inputs,
+                                                        double* backdrop_share = nullptr);
 
 }  // namespace splatkiln::posing

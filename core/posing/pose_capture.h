@@ -7,11 +7,15 @@
 
 namespace splatkiln::posing {
 
+struct EarlierPoses;
+
 struct PosingOptions {
   OpenDevice open_device;
   std::function<void()> close_device;  // The rest runs on the host. May be empty, as may the next.
   // Told how many bytes posing will take, before any photo is decoded. It may wait for room.
   std::function<absl::Status(uint64_t)> reserve_memory;
+  // If set, these keep their poses, and so the frame, and the other photos are added to them.
+  const EarlierPoses* earlier = nullptr;
 };
 
 struct PosedCapture {

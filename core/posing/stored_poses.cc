@@ -6,6 +6,8 @@
 #include "common/files.h"
 #include "common/status_macros.h"
 #include "core/capture/readers/colmap_project.h"
+#include "core/capture/readouts_file.h"
+#include "core/posing/stand_ins.h"
 
 namespace splatkiln::posing {
 namespace {
@@ -17,10 +19,13 @@ constexpr const char* kPosedFile = "posed.txt";  // For each photo, 1 or 0.
 }  // namespace
 
 absl::StatusOr<NamedFiles> ResultFiles(const Reconstruction& found, const Summary& summary) {
-  ASSIGN_OR_RETURN(NamedFiles model, ColmapFiles(found));
+  std::optional<Reconstruction> stand_in;
+  if (std::ranges::any_of(found.lenses, &Lens::IsRolling)) stand_in = WithGlobalShutters(found);
+  ASSIGN_OR_RETURN(NamedFiles model, ColmapFiles(stand_in ? *stand_in : found));
+  if (stand_in) model[kReadoutsFile] = FormatReadouts(found, *stand_in);
   NamedFiles files;
   for (auto& [name, bytes] : model) files[fs::path(kModelFolder) / name] = std::move(bytes);
-  if (summary.georeference) files["georeference.json"] = ToJson(*summary.georeference);
+  if (summary.georeference) files[kGeoreferenceFile] = ToJson(*summary.georeference);
   return files;
 }
 

@@ -12,14 +12,18 @@ namespace splatkiln::posing {
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Georeference, latitude, longitude, height, residual, scale_error,
                                    fixes)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(LeftOut, photo, reason)
-NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Summary, photos, posed, lenses, points, track_length,
-                                   reprojection_error, strong_pairs, contradicted_pairs,
-                                   may_be_folded, left_out, photos_with_gps)
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE_WITH_DEFAULT(Summary, photos, posed, lenses, points,
+                                                track_length, reprojection_error, strong_pairs,
+                                                contradicted_pairs, may_be_folded, kept,
+                                                readout_degrees, backdrop_share, left_out,
+                                                photos_with_gps)
 // NOLINTEND(readability-identifier-naming)
 
 std::string Headline(const Summary& summary) {
-  return absl::StrFormat("posed %d of %d photos by %d points, to %.2f pixels", summary.posed,
-                         summary.photos, summary.points, summary.reprojection_error);
+  return absl::StrFormat("posed %d of %d %sphotos by %d points, to %.2f pixels",
+                         summary.posed - summary.kept, summary.photos - summary.kept,
+                         summary.kept > 0 ? "new " : "", summary.points,
+                         summary.reprojection_error);
 }
 
 std::vector<std::string> Warnings(const Summary& summary) {
@@ -34,6 +38,13 @@ std::vector<std::string> Warnings(const Summary& summary) {
     warnings.emplace_back(
         "Many pairs of photos disagree with their poses, so parts that look alike may have been "
         "confused, or the subject moved. Add photos that show such parts with their surroundings.");
+  }
+  if (summary.backdrop_share > 0) {
+    warnings.push_back(absl::StrFormat(
+        "%.0f%% of the picture never moves, as behind a turntable or under a watermark. Posing has "
+        "left that out, but it would fog a model. Hide it by masks in masks/, beside the photos' "
+        "folder.",
+        100 * summary.backdrop_share));
   }
   if (summary.photos_with_gps > 0 && !summary.georeference) {
     warnings.emplace_back(
@@ -55,6 +66,10 @@ std::vector<std::pair<std::string, std::string>> Figures(const Summary& summary)
       {"Lenses", absl::StrFormat("%d", summary.lenses)},
       {"Points", absl::StrFormat("%d, each in %.1f photos", summary.points, summary.track_length)},
       {"Reprojection error", absl::StrFormat("%.2f pixels", summary.reprojection_error)},
+      {"Rolling shutter",
+       summary.readout_degrees > 0
+           ? absl::StrFormat("corrected, for %.2f degrees a photo", summary.readout_degrees)
+           : "not seen"},
       {"Best pairs that agree",
        absl::StrFormat("%d of %d", summary.strong_pairs - summary.contradicted_pairs,
                        summary.strong_pairs)},
@@ -94,6 +109,16 @@ std::string ToJson(const Georeference& georeference) {
               {"fixes", fixes}}
              .dump(2) +
          "\n";
+}
+
+absl::StatusOr<Georeference> ParseGeoreference(std::string_view json) {
+  return ReadJson(json, "a georeference", "Restore it, or remove it.",
+                  [](const Json& parsed) -> absl::StatusOr<Georeference> {
+                    const Json& origin = parsed.at("origin");
+                    return Georeference{origin.at("latitude"),    origin.at("longitude"),
+                                        origin.at("height"),      parsed.at("residual_metres"),
+                                        parsed.at("scale_error"), parsed.at("fixes")};
+                  });
 }
 
 }  // namespace splatkiln::posing

@@ -30,6 +30,10 @@ struct Summary {
   double reprojection_error = 0;                 // The mean, in the photos' pixels.
   int strong_pairs = 0, contradicted_pairs = 0;  // Of those with both photos posed.
   bool may_be_folded = false;
+  int kept = 0;  // Photos whose poses are those of the result that was extended.
+  double readout_degrees =
+      0;  // The median turn during a readout, where a rolling shutter was found.
+  double backdrop_share = 0;  // Of the picture: what never moves, and no mask hides.
   std::vector<LeftOut> left_out;
   int photos_with_gps = 0;
   std::optional<Georeference> georeference;
@@ -43,6 +47,9 @@ std::vector<std::pair<std::string, std::string>> Figures(const Summary& summary)
 
 std::string ToJson(const Summary& summary);
 absl::StatusOr<Summary> ParseSummary(std::string_view json);
-std::string ToJson(const Georeference& georeference);  // georeference.json
+
+inline constexpr const char* kGeoreferenceFile = "georeference.json";
+std::string ToJson(const Georeference& georeference);
+absl::StatusOr<Georeference> ParseGeoreference(std::string_view json);
 
 }  // namespace splatkiln::posing

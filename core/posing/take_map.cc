@@ -4,6 +4,13 @@
 #include "core/posing/lens_guess.h"
 
 namespace splatkiln::posing {
+namespace {
+
+Vec3d ReadoutTurnOf(const SparseMap& map, PhotoId photo) {
+  return photo < map.readout_turns.size() ? map.readout_turns[photo] : Vec3d{};
+}
+
+}  // namespace
 
 absl::Status TakePoses(const SparseMap& map, Capture& capture) {
   Reconstruction& found = capture.reconstruction;
@@ -12,10 +19,12 @@ absl::Status TakePoses(const SparseMap& map, Capture& capture) {
   std::vector<std::optional<LensId>> ids(map.cameras.lenses.size());
   for (PosedPhoto& photo : found.photos) {
     std::optional<LensId>& id = ids[map.cameras.lens_of[photo.id]];
-    if (!id) {
+    const Vec3d turn = ReadoutTurnOf(map, photo.id);
+    if (!id || Dot(turn, turn) > 0 || found.lenses[*id].IsRolling()) {
       id = found.lenses.size();
       ASSIGN_OR_RETURN(found.lenses.emplace_back(),
                        LensOf(map.cameras.OpticsOf(int(photo.id)), capture.InputOf(photo).size));
+      found.lenses.back().readout_turn = {turn.x, turn.y, turn.z};
     }
     const Pose& pose = map.cameras.poses[photo.id];
     photo.lens = *id;
@@ -28,6 +37,7 @@ absl::Status TakePoses(const SparseMap& map, Capture& capture) {
 void TakePoints(const SparseMap& map, Capture& capture) {
   Reconstruction& found = capture.reconstruction;
   found.tracks.sightings.reserve(map.fits.size());
+  const std::vector<const PosedPhoto*> photos = found.PhotosById();
   double errors = 0;
   for (size_t track = 0; track < map.points.size(); ++track) {
     if (!map.points[track]) continue;
@@ -39,7 +49,13 @@ void TakePoints(const SparseMap& map, Capture& capture) {
       const PhotoSize size = capture.inputs[photo].size;
       const float x_ratio = float(size.width) / optics.width,
                   y_ratio = float(size.height) / optics.height;
-      found.tracks.sightings.push_back({PhotoId(photo), {spot.x * x_ratio, spot.y * y_ratio}});
+      Vec2<float> pixel = {spot.x * x_ratio, spot.y * y_ratio};
+      // The spot was moved, if the photo's lens does more than the map's.
+      if (const Lens& lens = found.LensOf(*photos[photo]); lens.IsRolling() || map.IsHeld(photo)) {
+        if (const auto own = lens.Project(optics.Unproject(spot.pixel())))
+          pixel = {float(own->x), float(own->y)};
+      }
+      found.tracks.sightings.push_back({PhotoId(photo), pixel});
       color += seen_color.As<float>();
       errors += x_ratio * spot.noise *
                 std::sqrt(SquaredError(optics, map.cameras.poses[photo], *map.points[track], spot));

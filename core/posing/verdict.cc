@@ -12,6 +12,21 @@ constexpr size_t kLeastFeatures = 100, kManyMatches = 50;
 
 bool IsBlank(const std::vector<Keypoint>& keypoints) { return keypoints.size() < kLeastFeatures; }
 
+// Names are all that ties photos to the poses that they came with.
+absl::Status CheckHeld(const MatchedPhotos& matched, const MappedPhotos& mapped) {
+  size_t found = 0, fitting = 0;
+  for (size_t i = 0; i < matched.pairs.size(); ++i) {
+    if (!BothPosed(matched.pairs[i].photos, mapped.map.held)) continue;
+    found += matched.pairs[i].matches.size();
+    fitting += mapped.under_poses[i].matches.size();
+  }
+  // Lookalikes may make up most matches.
+  if (fitting > 0 && 5 * fitting >= found) return absl::OkStatus();
+  return absl::InvalidArgumentError(
+      "the photos do not fit the poses that their names have in the result to extend. Give the "
+      "result of these very photos, and give the new photos other names.");
+}
+
 }  // namespace
 
 absl::Status CheckMapped(const MatchedPhotos& matched, const MappedPhotos& mapped) {
@@ -21,6 +36,7 @@ absl::Status CheckMapped(const MatchedPhotos& matched, const MappedPhotos& mappe
     return absl::InvalidArgumentError(
         absl::StrFormat("these %d photos cannot be posed: %s", photos, why));
   };
+  if (!map.held.empty()) return CheckHeld(matched, mapped);
   // A turn on the spot can pass for a very small circle, with points at any depth.
   constexpr double kAmpleParallax = 5 * kDegree;
   std::vector<double> parallaxes;
@@ -63,8 +79,8 @@ std::vector<std::string> ReasonsForLeavingOut(const MatchedPhotos& matched,
   for (size_t photo = 0; photo < posed.size(); ++photo) {
     if (posed[photo]) continue;
     reasons[photo] = IsBlank(matched.keypoints[photo]) ? "too little detail"
-                     : looks_alike[photo] ? "overlap only in parts that look like others"
-                     : !linked[photo]                  ? "no overlap with any other photo"
+                     : looks_alike[photo]      ? "overlap only in parts that look like others"
+                     : !linked[photo]          ? "no overlap with any other photo"
                      : !linked_to_posed[photo] ? "no overlap with the photos that were posed"
                                                : "too few matches that agree on one pose";
   }

@@ -130,19 +130,23 @@ TEST_F(VideoTest, APanoramasFramesSaySo) {
   EXPECT_TRUE(ReadExif(ReadText(frames / "000002.jpg")).is_panorama);
 }
 
-// The frames that are chosen from a pan over one wide picture, `lefts` pixels from its edge.
-std::vector<int> PickFromPan(const std::vector<int>& lefts, int sharp_every) {
+// The frames that are chosen from a slide over one wide picture, `lefts` pixels from its edge. Its
+// lower half slides `nearness` times as fast.
+std::vector<int> PickFromSlide(const std::vector<int>& lefts, int sharp_every,
+                               double nearness = 1) {
   const ExampleOptions options = {.width = 400, .height = 120};
   static const Photo kSharp = TraceExampleView(options, ExampleCamera(options, 0)).photo;
   static const Photo kBlurred = ResizePhoto(ResizePhoto(kSharp, 250, 75), 400, 120);
-  FramePicker picker(1000);
+  FramePicker picker(1100);
   std::vector<int> picked;
   int best = 0;
   for (int i = 0; i < std::ssize(lefts); ++i) {
     const Photo& wide = i % sharp_every == 0 ? kSharp : kBlurred;
     std::string grey;
-    for (int p = 0; p < 160 * 120; ++p)
-      grey += char(wide.rgb[3 * (p / 160 * 400 + p % 160 + lefts[i])]);
+    for (int y = 0; y < 120; ++y) {
+      const int left = 80 + int(lefts[i] * (y < 60 ? 1 : nearness));
+      for (int x = 0; x < 160; ++x) grey += char(wide.rgb[3 * (y * 400 + x + left)]);
+    }
     const auto verdict = picker.Add(SummarizeFrame({160, 120}, grey.data()));
     if (verdict.use_best) picked.push_back(best);
     if (verdict.is_best) best = i;
@@ -151,14 +155,23 @@ std::vector<int> PickFromPan(const std::vector<int>& lefts, int sharp_every) {
   return picked;
 }
 
-TEST(FramePicker, SpacesSharpFramesByMotion) {
-  // A stretch is 4% of the width, or 7 pixels.
-  std::vector<int> slow, quick;
-  for (int i = 0; i < 28; ++i) slow.push_back(100 + i), quick.push_back(100 + 4 * i);
-  EXPECT_THAT(PickFromPan(slow, 7), ElementsAre(0, 7, 14, 21));
-  EXPECT_EQ(PickFromPan(quick, 1).size(), 14);
-  EXPECT_THAT(PickFromPan({100, 101, 100, 101, 100, 101, 100, 100, 101, 100, 101, 100}, 11),
-              ElementsAre(0));
+std::vector<int> Steady(int frames, int pace) {
+  std::vector<int> lefts(frames);
+  for (int i = 0; i < frames; ++i) lefts[i] = pace * i;
+  return lefts;
+}
+
+TEST(FramePicker, SpacesAPanByOverlapAndAWalkByParallax) {
+  // A pan's stretch is an eighth of the width, or 21 pixels.
+  EXPECT_EQ(PickFromSlide(Steady(28, 3), 1).size(), 4);
+  EXPECT_GE(PickFromSlide(Steady(28, 1), 1, /*nearness=*/2).size(), 7);
+  EXPECT_LE(PickFromSlide(Steady(28, 1), 1).size(), 3);
+}
+
+TEST(FramePicker, TakesTheSharpFramesAndOneOfAPause) {
+  EXPECT_THAT(PickFromSlide(Steady(28, 3), 7), ElementsAre(0, 7, 14, 21));
+  EXPECT_THAT(PickFromSlide({0, 1, 0, 1, 0, 1, 0, 0, 1, 0, 1, 0}, 11),
+              ElementsAre(::testing::AnyOf(0, 11)));
 }
 
 }  // namespace

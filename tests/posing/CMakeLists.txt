@@ -1,7 +1,8 @@
 splatkiln_library(town SOURCES town.cc PUBLIC splatkiln_core_posing)
 
 splatkiln_test(posing
-  SOURCES adjust_test.cc captures_test.cc frame_test.cc geometry_test.cc
+  SOURCES adjust_test.cc captures_test.cc frame_test.cc geometry_test.cc gps_prior_test.cc
+          hard_captures_test.cc
   LIBRARIES splatkiln_core_cpu_posing splatkiln_town TBB::tbb)
 
 splatkiln_test(pose_jobs

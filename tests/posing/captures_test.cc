@@ -1,64 +1,19 @@
 // From photo files to poses, for each kind of capture and each way in which posing is known to
 // fail.
-#include <gmock/gmock.h>
+#include "tests/posing/captures.h"
+
 #include <tbb/task_arena.h>
 
-#include <fstream>
-
-#include "absl/strings/str_format.h"
-#include "core/cpu/posing/feature_device.h"
 #include "core/math/random.h"
 #include "core/posing/features/lookalikes.h"
 #include "core/posing/mapping/growth.h"
 #include "core/posing/mapping/join_tracks.h"
 #include "core/posing/mapping/self_check.h"
-#include "core/posing/pose_capture.h"
-#include "tests/must.h"
-#include "tests/posing/town.h"
 
 namespace splatkiln::posing {
 namespace {
 
 using ::testing::HasSubstr;
-
-class Captures : public ::testing::Test {
- protected:
-  void TearDown() override { fs::remove_all(folder_); }
-
-  void Save(const std::string& name, const Photo& photo) const {
-    fs::create_directories((folder_ / name).parent_path());
-    std::ofstream(folder_ / name) << Must(EncodePng(photo));
-  }
-
-  absl::StatusOr<PosedCapture> TryPosing(Watch watch = Watch()) const {
-    const CaptureFiles files;
-    return PoseCapture(files, Must(FindBarePhotos(files, folder_)), {[&] { return device_.get(); }},
-                       watch);
-  }
-
-  // Poses what is in the folder, and expects each of the shots near its true pose.
-  PosedCapture ExpectPosed(const std::vector<Shot>& shots, PoseErrors limit = {0.3, 0.03}) const {
-    PosedCapture posed = Must(TryPosing());
-    EXPECT_EQ(posed.summary.posed, shots.size());
-    const PoseErrors errors = ErrorsOf(posed.capture.reconstruction, shots);
-    EXPECT_LT(errors.degrees, limit.degrees);
-    EXPECT_LT(errors.distance, limit.distance);
-    return posed;
-  }
-
-  PosedCapture ExpectPosed(const Town& town, const std::vector<Shot>& shots,
-                           PoseErrors limit = {0.3, 0.03}) const {
-    town.WritePhotos(shots, folder_);
-    return ExpectPosed(shots, limit);
-  }
-
-  static const Lens& LensOf(const PosedCapture& posed, int photo) {
-    return posed.capture.LensOf(posed.capture.photos()[photo]);
-  }
-
-  const fs::path folder_ = fs::path(::testing::TempDir()) / absl::StrFormat("posing-%d", getpid());
-  const std::unique_ptr<FeatureDevice> device_ = cpu::OpenFeatureDevice();
-};
 
 TEST_F(Captures, AnOrbitComesOutUprightAndCentredWithOnePlainLens) {
   const std::vector<Shot> shots = Orbit(36, 1);  // Too many to match each with each.
@@ -132,14 +87,6 @@ TEST_F(Captures, FollowsACentreThatStabilisingMoves) {
   const PosedCapture posed = ExpectPosed(Town(), shots, {0.8, 0.06});
   for (int i = 0; i < 14; ++i)
     EXPECT_NEAR(LensOf(posed, i).cy, shots[i].optics.terms[kCenterY], 3) << i;
-}
-
-// The shutter is not modelled. It tilts the poses, but must not break the map or bend its path.
-TEST_F(Captures, ToleratesARollingShutter) {
-  std::vector<Shot> shots = Orbit(14, 0.5);
-  for (int i = 0; i < 14; ++i)
-    shots[i].readout_turn = Normalized(Random(i).Normal3().As<double>()) * kDegree;
-  ExpectPosed(Town(), shots, {5, 0.2});
 }
 
 TEST_F(Captures, GrowsAMapFromOnePairAndCastsOutAWrongPhoto) {

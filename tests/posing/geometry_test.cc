@@ -4,6 +4,7 @@
 #include "core/posing/geometry/absolute_pose.h"
 #include "core/posing/geometry/minimal_solvers.h"
 #include "core/posing/geometry/polynomial.h"
+#include "core/posing/geometry/readout.h"
 #include "core/posing/geometry/relative_pose.h"
 #include "core/posing/geometry/triangulation.h"
 #include "core/posing/lens_guess.h"
@@ -183,6 +184,49 @@ TEST(PosingGeometry, TriangulationDropsAFalseLineAndRefusesParallelOnes) {
   const Pose beside = {poses[0].rotation, poses[0].center + Vec3d{0.01, 0, 0}};
   std::array close = {lines[0], Sightline(lens, beside, SpotOf(lens, beside, point))};
   EXPECT_FALSE(Triangulate(absl::MakeSpan(close), 2, kDegree));
+}
+
+TEST(Readout, AgreesWithTheLensAndWithFiniteDifferences) {
+  const Vec3d turn = {0.04, -0.06, 0.03}, point = {1.1, -0.9, 0.3};
+  const Pose pose = SomePose(3);
+  for (const auto& [width, height] : {std::pair{320, 240}, {240, 320}}) {
+    const Optics optics = {
+        Projection::kPerspective, width, height, {250, 0.01, 150, 140, -0.1, 0.02}};
+    Lens lens = Must(LensOf(optics, {width, height}));
+    lens.readout_turn = {turn.x, turn.y, turn.z};
+    const Vec2d pixel = lens.Project(pose.ToCamera(point)).value();
+    const Spot exact = {float(pixel.x), float(pixel.y), 2}, spot = {exact.x + 1, exact.y - 1, 2};
+    EXPECT_GT(SquaredError(optics, pose, point, exact), 0.2);
+    EXPECT_LT(SquaredError(optics, pose, point, Straightened(optics, turn, exact)), 1e-4);
+
+    // Of the pose, the point, the turn and the lens.
+    const auto error = [&](int axis, int unknown, double change) {
+      std::array<double, 18> d{};
+      d[unknown] = change;
+      Optics changed = optics;
+      for (int term = 0; term < kOpticsTerms; ++term) changed.terms[term] += d[12 + term];
+      return LineariseReadout(changed, Moved(pose, d.data()), turn + Vec3d{d[9], d[10], d[11]},
+                              point + Vec3d{d[6], d[7], d[8]}, spot)
+          .value()
+          .rows[axis]
+          .error;
+    };
+    const ReadoutRows found = LineariseReadout(optics, pose, turn, point, spot).value();
+    for (int axis = 0; axis < 2; ++axis) {
+      const ErrorRow& row = found.rows[axis];
+      EXPECT_NEAR(row.error, axis == 0 ? -0.5 : 0.5, 0.005);
+      std::vector<double> slopes(row.by_pose.begin(), row.by_pose.end());
+      for (const Vec3d v : {row.by_point, found.by_turn[axis]})
+        slopes.insert(slopes.end(), {v.x, v.y, v.z});
+      slopes.insert(slopes.end(), row.by_terms.begin(), row.by_terms.end());
+      // The moment comes from one step of Newton's method, and so is not quite exact.
+      for (int i = 0; i < 18; ++i) {
+        EXPECT_NEAR(slopes[i], (error(axis, i, kStep) - error(axis, i, -kStep)) / (2 * kStep),
+                    1e-3 * (1 + std::abs(slopes[i])))
+            << i;
+      }
+    }
+  }
 }
 
 }  // namespace

@@ -74,6 +74,14 @@ Hit HitBlock(const Town& town, int64_t column, int64_t row, Vec3d eye, Vec3d ray
   return hit;
 }
 
+Hit TraceTurntable(const Town& town, Vec3d eye, Vec3d ray) {
+  const Hit block = HitBlock(town, 0, 0, eye, ray);
+  const Vec3d at = eye + ray * (-eye.y / ray.y);
+  if (block.distance < kFarthest || std::hypot(at.x - kLot / 2, at.z - kLot / 2) > kLot / 2)
+    return block;
+  return {-eye.y / ray.y, 1, Mix(town.seed), at.x, at.z};
+}
+
 // Walks from lot to lot until it meets a block or the ground.
 Hit Trace(const Town& town, Vec3d eye, Vec3d ray) {
   const double to_ground = ray.y > 0 ? -eye.y / ray.y : HUGE_VAL;
@@ -102,7 +110,8 @@ Photo Town::Photograph(const Shot& shot) const {
         Turned(shot.pose.rotation, shot.readout_turn * ((y + 0.5) / photo.height - 0.5));
     for (int x = 0; x < photo.width; ++x) {
       const Vec3d ray = rotation.TransposeTimes(optics.Unproject({x + 0.5, y + 0.5}));
-      const Hit hit = Trace(*this, shot.pose.center, ray);
+      const Hit hit = (turntable ? TraceTurntable : Trace)(*this, shot.pose.center, ray);
+      if (turntable) photo.alpha.push_back(hit.distance < kFarthest ? 255 : 0);
       double shade = 0.5;
       if (hit.distance < kFarthest) {
         const double footprint =

@@ -22,6 +22,7 @@ struct Town {
   double contrast = 1;
   uint64_t seed = 0;
   bool twin_walls = false;  // Each block's four walls look the same.
+  bool turntable = false;   // Only the block at x = z = 2 stands, on a disc. The rest is clear.
 
   Photo Photograph(const Shot& shot) const;
   // As 0000.jpg and so on, into a folder that it makes.

@@ -1,5 +1,6 @@
 #include "common/status_macros.h"
 #include "core/capture/capture.h"
+#include "core/posing/stand_ins.h"
 #include "worker/job_poses.h"
 #include "worker/kinds/all_kinds.h"
 #include "worker/metrics_json.h"
@@ -22,7 +23,8 @@ absl::Status Pose(Job& job) {
   metrics.seconds.Lap("pose");
 
   job.ReleaseDevice();
-  ASSIGN_OR_RETURN(const NamedFiles transforms, TransformsFiles(capture.reconstruction, "images/"));
+  ASSIGN_OR_RETURN(const NamedFiles transforms,
+                   TransformsFiles(posing::WithGlobalShutters(capture.reconstruction), "images/"));
   RETURN_IF_ERROR(WriteFiles(job.result_folder(), transforms));
   RETURN_IF_ERROR(found.WriteInto(job.result_folder()));
   metrics.seconds.Lap("write");

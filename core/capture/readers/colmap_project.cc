@@ -7,6 +7,7 @@
 #include "core/capture/readers/colmap_model.h"
 #include "core/capture/readers/point_ply.h"
 #include "core/capture/readers/posed_files.h"
+#include "core/capture/readouts_file.h"
 
 namespace splatkiln {
 namespace {
@@ -119,6 +120,10 @@ absl::StatusOr<Capture> ReadLargestColmapModel(const CaptureFiles& files,
   capture.format =
       EncodingOf(capture.source) == Encoding::kBinary ? "COLMAP binary" : "COLMAP text";
   RETURN_IF_ERROR(ReadPoints(files, capture.source, *largest));
+  if (const fs::path readouts = capture.source / kReadoutsFile; IsFile(readouts)) {
+    ASSIGN_OR_RETURN(const MappedFile file, files.Read(readouts));
+    RETURN_IF_ERROR(files.Blame(readouts, ApplyReadouts(file.bytes(), capture.reconstruction)));
+  }
   return std::move(capture);
 }
 

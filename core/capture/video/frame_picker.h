@@ -1,35 +1,15 @@
 // Chooses frames while a video goes by, so that it is decoded only once.
 //
-// The video is cut into stretches over which the picture moves by a set share of its size, and each
-// gives its sharpest frame. So a pause costs one frame, and a quick turn gets many.
+// The video is cut into stretches, and each gives its sharpest frame. A stretch ends once enough
+// parallax has built up, or else before the overlap is lost. So a pause costs one frame, a pan a
+// few, and a walk past near things many.
 #pragma once
 
 #include <deque>
-#include <vector>
 
-#include "core/capture/video/frame_format.h"
+#include "core/capture/video/motion_meter.h"
 
 namespace splatkiln {
-
-// How far the blocks of one thumbnail have moved in later ones.
-class MotionMeter {
- public:
-  explicit MotionMeter(FrameSummary start = {});
-
-  // Takes the frames in order. The motion that a quarter of the textured blocks exceed, as a share
-  // of the longer side, and 1 if that many are lost or there are none.
-  double Measure(const FrameSummary& frame);
-
- private:
-  struct Block {
-    Vec2<int> corner;
-    int contrast;  // Its difference from a blank one.
-    Vec2<int> shift;
-  };
-
-  FrameSummary start_;
-  std::vector<Block> blocks_;
-};
 
 class FramePicker {
  public:
@@ -45,7 +25,7 @@ class FramePicker {
   bool EndStretch();
 
  private:
-  const double stretch_motion_;
+  const Motion stretch_;         // Either figure ends one.
   const double stretch_frames_;  // After so many, less motion will do.
   MotionMeter meter_;
   int frames_in_stretch_ = 0;

@@ -5,6 +5,7 @@
 #include "common/cpu_kernel.h"
 #include "common/parallel.h"
 #include "core/posing/adjust/point_elimination.h"
+#include "core/posing/geometry/readout.h"
 
 namespace splatkiln::posing {
 namespace {
@@ -15,11 +16,22 @@ constexpr int kHeld = -1;
 constexpr double kSquaredErrorOfUnseen = 1e6;
 using Elimination = PointElimination<kBlock>;
 
-// The normal equations of one photo's pose and then its lens, with the points held.
+// A photo's blocks. That of its readout turn uses only three unknowns.
+enum Part { kPose, kLens, kReadout, kParts };
+
+// The normal equations of one photo's blocks, with the points held.
 struct PhotoTerms {
-  std::array<std::array<double, 2 * kBlock>, 2 * kBlock> curvature{};
-  std::array<double, 2 * kBlock> downhill{};
+  std::array<std::array<double, kParts * kBlock>, kParts * kBlock> curvature{};
+  std::array<double, kParts * kBlock> downhill{};
   double cost = 0;
+
+  // Draws three unknowns from `first` on back by `strayed`.
+  void Pull(int first, Vec3d strayed, double stiffness) {
+    for (int i = 0; i < 3; ++i) {
+      curvature[first + i][first + i] += stiffness;
+      downhill[first + i] -= stiffness * strayed[i];
+    }
+  }
 };
 
 struct Evaluation {
@@ -32,23 +44,42 @@ struct PhotoSighting {
   Spot spot;
 };
 
+// `by_turn` is set only with kRolling.
+template <bool kRolling>
+[[gnu::always_inline]] inline std::optional<std::array<ErrorRow, 2>> Linearise(
+    const Bundle& bundle, int photo, size_t point, const Spot& spot,
+    std::array<Vec3d, 2>& by_turn) {
+  const Optics& optics = bundle.cameras.OpticsOf(photo);
+  const Pose& pose = bundle.cameras.poses[photo];
+  if constexpr (!kRolling) return LineariseError(optics, pose, bundle.points[point], spot);
+  const std::optional<ReadoutRows> found =
+      LineariseReadout(optics, pose, bundle.readout_turns[photo], bundle.points[point], spot);
+  if (!found) return std::nullopt;
+  by_turn = found->by_turn;
+  return found->rows;
+}
+
+template <bool kRolling>
 CPU_KERNEL PhotoTerms LinearisePhoto(const Bundle& bundle, int photo,
                                      absl::Span<const PhotoSighting> sightings, CauchyLoss loss) {
+  constexpr int kUnknowns = kReadout * kBlock + (kRolling ? 3 : 0);
   PhotoTerms terms;
   for (const auto& [point, spot] : sightings) {
-    const auto rows = LineariseError(bundle.cameras.OpticsOf(photo), bundle.cameras.poses[photo],
-                                     bundle.points[point], spot);
+    std::array<Vec3d, 2> by_turn{};
+    const auto rows = Linearise<kRolling>(bundle, photo, point, spot, by_turn);
     terms.cost += loss.Cost(Min(kSquaredErrorOfUnseen, rows ? SquaredError(*rows) : HUGE_VAL));
     if (!rows) continue;
     const double weight = loss.Weight(SquaredError(*rows));
-    std::array<std::array<double, 2 * kBlock>, 2> slopes{};
+    std::array<std::array<double, kUnknowns>, 2> slopes{};
     for (int axis = 0; axis < 2; ++axis) {
       std::ranges::copy((*rows)[axis].by_pose, slopes[axis].begin());
-      std::ranges::copy((*rows)[axis].by_terms, slopes[axis].begin() + kBlock);
+      std::ranges::copy((*rows)[axis].by_terms, slopes[axis].begin() + kLens * kBlock);
+      for (int i = kReadout * kBlock; i < kUnknowns; ++i)
+        slopes[axis][i] = by_turn[axis][i - kReadout * kBlock];
     }
-    for (int i = 0; i < 2 * kBlock; ++i) {
+    for (int i = 0; i < kUnknowns; ++i) {
       const double x = weight * slopes[0][i], y = weight * slopes[1][i];
-      for (int j = 0; j < 2 * kBlock; ++j)
+      for (int j = 0; j < kUnknowns; ++j)
         terms.curvature[i][j] += x * slopes[0][j] + y * slopes[1][j];
       terms.downhill[i] -= x * (*rows)[0].error + y * (*rows)[1].error;
     }
@@ -56,12 +87,14 @@ CPU_KERNEL PhotoTerms LinearisePhoto(const Bundle& bundle, int photo,
   return terms;
 }
 
-// Which block of unknowns each pose and lens is. Lenses come last.
+// Which block of unknowns each pose and lens is. A readout turn follows its pose, and lenses
+// come last.
 struct Blocks {
   std::vector<int> of_photo, of_lens;
   int count = 0;
 };
 
+template <bool kRolling>
 CPU_KERNEL void EliminatePoint(const Bundle& bundle, const Blocks& blocks, size_t point,
                                absl::Span<const Observation> track, CauchyLoss loss, double damping,
                                Elimination& elimination) {
@@ -70,13 +103,14 @@ CPU_KERNEL void EliminatePoint(const Bundle& bundle, const Blocks& blocks, size_
   std::fill_n(couplings, tied.size(), Elimination::Coupling{});
   Mat3d curvature{};
   Vec3d downhill{};
-  size_t pose_tie = 0;
+  size_t next_tie = 0;
   for (const Observation& seen : track) {
     const int lens = bundle.cameras.lens_of[seen.photo];
     const bool moves = blocks.of_photo[seen.photo] != kHeld;
-    pose_tie += moves;
-    const auto rows = LineariseError(bundle.cameras.lenses[lens], bundle.cameras.poses[seen.photo],
-                                     bundle.points[point], seen.spot);
+    const size_t pose_tie = next_tie;
+    if (moves) next_tie += kRolling ? 2 : 1;
+    std::array<Vec3d, 2> by_turn{};
+    const auto rows = Linearise<kRolling>(bundle, seen.photo, point, seen.spot, by_turn);
     if (!rows) continue;
     const auto& [x, y] = *rows;
     const double weight = loss.Weight(SquaredError(*rows));
@@ -90,7 +124,11 @@ CPU_KERNEL void EliminatePoint(const Bundle& bundle, const Blocks& blocks, size_
         }
       }
     };
-    if (moves) couple(pose_tie - 1, x.by_pose, y.by_pose);
+    if (moves) couple(pose_tie, x.by_pose, y.by_pose);
+    if (moves && kRolling) {
+      const auto padded = [](Vec3d slope) { return PoseStep{slope.x, slope.y, slope.z}; };
+      couple(pose_tie + 1, padded(by_turn[0]), padded(by_turn[1]));
+    }
     if (blocks.of_lens[lens] == kHeld) continue;
     size_t lens_tie = tied.size() - 1;
     while (tied[lens_tie] != blocks.of_lens[lens]) --lens_tie;
@@ -137,6 +175,7 @@ class Adjuster {
   Adjuster(const Tracks& tracks, const AdjustOptions& options, const Cameras& cameras)
       : tracks_(tracks),
         options_(options),
+        rolling_(!options.expected_turns.empty()),
         sightings_(ListSightings(cameras.photos())),
         blocks_(NumberBlocks(cameras)),
         elimination_(Ties(cameras), DirectPartners(cameras)) {}
@@ -147,9 +186,12 @@ class Adjuster {
         sightings_.size(),
         [&](size_t photo) {
           evaluation.photos[photo] =
-              LinearisePhoto(bundle, int(photo), sightings_[photo], options_.loss);
+              (rolling_ ? LinearisePhoto<true> : LinearisePhoto<false>)(bundle, int(photo),
+                                                                        sightings_[photo],
+                                                                        options_.loss);
         },
         /*grain=*/1);
+    AddPulls(bundle, evaluation.photos);
     for (const PhotoTerms& terms : evaluation.photos) evaluation.cost += terms.cost;
     ForEachLensTerm(bundle, [&](const Tether& tether) {
       if (tether.slack > 0) evaluation.cost += Square(tether.strayed / tether.slack);
@@ -161,15 +203,15 @@ class Adjuster {
     ParallelFor(
         tracks_.size(),
         [&](size_t point) {
-          EliminatePoint(bundle, blocks_, point, tracks_[point], options_.loss, damping,
-                         elimination_);
+          (rolling_ ? EliminatePoint<true> : EliminatePoint<false>)(bundle, blocks_, point,
+                                                                    tracks_[point], options_.loss,
+                                                                    damping, elimination_);
         },
         /*grain=*/128);
     std::vector<double> steps;
     BlockSystem& system = elimination_.Reduce(steps);
     for (int photo = 0; photo < bundle.cameras.photos(); ++photo) {
-      AddPhoto({blocks_.of_photo[photo], blocks_.of_lens[bundle.cameras.lens_of[photo]]},
-               here.photos[photo], damping, system, steps);
+      AddPhoto(BlocksOf(bundle.cameras, photo), here.photos[photo], damping, system, steps);
     }
     ForEachLensTerm(bundle, [&](const Tether& tether) { AddTether(tether, system, steps); });
     if (!system.Factor()) return std::nullopt;
@@ -178,6 +220,29 @@ class Adjuster {
   }
 
  private:
+  std::array<int, kParts> BlocksOf(const Cameras& cameras, int photo) const {
+    const int pose = blocks_.of_photo[photo];
+    return {pose, blocks_.of_lens[cameras.lens_of[photo]],
+            rolling_ && pose != kHeld ? pose + 1 : kHeld};
+  }
+
+  void AddPulls(const Bundle& bundle, std::vector<PhotoTerms>& photos) const {
+    // Photos that all turned alike could as well show a sheared scene.
+    constexpr double kTurnSlack = 1 * kDegree;
+    constexpr int kCenter = 3;
+    for (size_t photo = 0; photo < options_.expected_turns.size(); ++photo) {
+      const Vec3d strayed = bundle.readout_turns[photo] - options_.expected_turns[photo];
+      photos[photo].cost += Dot(strayed, strayed) / Square(kTurnSlack);
+      photos[photo].Pull(kReadout * kBlock, strayed, 1 / Square(kTurnSlack));
+    }
+    for (const auto& [photo, place, slack, reach] : options_.anchors) {
+      const Vec3d strayed = bundle.cameras.poses[photo].center - place;
+      const CauchyLoss loss = {reach};
+      photos[photo].cost += loss.Cost(Dot(strayed, strayed)) / Square(slack);
+      photos[photo].Pull(kCenter, strayed, loss.Weight(Dot(strayed, strayed)) / Square(slack));
+    }
+  }
+
   std::vector<std::vector<PhotoSighting>> ListSightings(int photos) const {
     std::vector<std::vector<PhotoSighting>> sightings(photos);
     for (uint32_t point = 0; point < tracks_.size(); ++point) {
@@ -191,12 +256,14 @@ class Adjuster {
     Blocks blocks = {std::vector(cameras.poses.size(), kHeld),
                      std::vector(cameras.lenses.size(), kHeld)};
     for (int photo = 0; photo < cameras.photos(); ++photo) {
-      if (options_.moving[photo] && !sightings_[photo].empty())
-        blocks.of_photo[photo] = blocks.count++;
+      if (!options_.moving[photo] || sightings_[photo].empty()) continue;
+      blocks.of_photo[photo] = blocks.count;
+      blocks.count += rolling_ ? 2 : 1;
     }
     for (int photo = 0; photo < cameras.photos() && !options_.priors.empty(); ++photo) {
       int& block = blocks.of_lens[cameras.lens_of[photo]];
-      if (block == kHeld && !sightings_[photo].empty()) block = blocks.count++;
+      const bool is_free = options_.priors[cameras.lens_of[photo]].slack != OpticsTerms{};
+      if (block == kHeld && is_free && !sightings_[photo].empty()) block = blocks.count++;
     }
     for (const LensPrior& prior : options_.priors) {
       const std::optional<int> parent = prior.parent;
@@ -211,9 +278,9 @@ class Adjuster {
     for (size_t point = 0; point < tracks_.size(); ++point) {
       lenses.clear();
       for (const Observation& seen : tracks_[point]) {
-        const int pose = blocks_.of_photo[seen.photo];
-        const int lens = blocks_.of_lens[cameras.lens_of[seen.photo]];
+        const auto [pose, lens, readout] = BlocksOf(cameras, seen.photo);
         if (pose != kHeld) ties.blocks.push_back(pose);
+        if (readout != kHeld) ties.blocks.push_back(readout);
         if (lens != kHeld && std::ranges::find(lenses, lens) == lenses.end())
           lenses.push_back(lens);
       }
@@ -224,12 +291,14 @@ class Adjuster {
     return ties;
   }
 
-  // Poses with their lenses, and lenses with their parents.
+  // A photo's blocks with each other, and lenses with their parents.
   std::vector<std::vector<int>> DirectPartners(const Cameras& cameras) const {
     std::vector<std::vector<int>> partners(blocks_.count);
     for (int photo = 0; photo < cameras.photos(); ++photo) {
-      const int pose = blocks_.of_photo[photo], lens = blocks_.of_lens[cameras.lens_of[photo]];
-      if (pose != kHeld && lens != kHeld) partners[pose].push_back(lens);
+      const auto [pose, lens, readout] = BlocksOf(cameras, photo);
+      for (const auto& [low, high] : {std::pair{pose, lens}, {pose, readout}, {readout, lens}}) {
+        if (low != kHeld && high != kHeld) partners[low].push_back(high);
+      }
     }
     for (size_t lens = 0; lens < options_.priors.size(); ++lens) {
       const std::optional<int> parent = options_.priors[lens].parent;
@@ -254,9 +323,9 @@ class Adjuster {
     }
   }
 
-  static void AddPhoto(std::array<int, 2> blocks, const PhotoTerms& terms, double damping,
+  static void AddPhoto(std::array<int, kParts> blocks, const PhotoTerms& terms, double damping,
                        BlockSystem& system, std::vector<double>& downhill) {
-    for (const auto& [row, column] : {std::pair{0, 0}, {0, 1}, {1, 1}}) {
+    for (const auto& [row, column] : {std::pair{0, 0}, {0, 1}, {1, 1}, {0, 2}, {2, 1}, {2, 2}}) {
       if (blocks[row] == kHeld || blocks[column] == kHeld) continue;
       std::array<double, kBlock * kBlock> part{};
       for (int i = 0; i < kBlock; ++i) {
@@ -274,7 +343,11 @@ class Adjuster {
     for (int photo = 0; photo < bundle.cameras.photos(); ++photo) {
       Pose& pose = bundle.cameras.poses[photo];
       const int block = blocks_.of_photo[photo];
-      if (block != kHeld) pose = posing::Moved(pose, &steps[block * kBlock]);
+      if (block == kHeld) continue;
+      const double* step = &steps[block * kBlock];
+      pose = posing::Moved(pose, step);
+      if (rolling_)
+        bundle.readout_turns[photo] += {step[kBlock], step[kBlock + 1], step[kBlock + 2]};
     }
     for (size_t lens = 0; lens < blocks_.of_lens.size(); ++lens) {
       for (int term = 0; term < kBlock && blocks_.of_lens[lens] != kHeld; ++term) {
@@ -298,6 +371,7 @@ class Adjuster {
 
   const Tracks& tracks_;
   const AdjustOptions& options_;
+  const bool rolling_;
   const std::vector<std::vector<PhotoSighting>> sightings_;
   const Blocks blocks_;
   Elimination elimination_;
@@ -306,11 +380,19 @@ class Adjuster {
 }  // namespace
 
 void AdjustBundle(const Tracks& tracks, const AdjustOptions& options, Bundle& bundle) {
-  constexpr double kFirstDamping = 1e-6;
+  constexpr double kFirstDamping = 1e-6, kDampingForBends = 6e-8;
   if (tracks.size() == 0) return;
   Adjuster adjuster(tracks, options, bundle.cameras);
-  Descend(bundle, options.descent, kFirstDamping, std::bind_front(&Adjuster::Evaluate, &adjuster),
-          std::bind_front(&Adjuster::Step, &adjuster));
+  const auto step = [&](const Bundle& start, const Evaluation& here, double damping) {
+    std::optional<Bundle> trial = adjuster.Step(start, here, damping);
+    // Anchors bend a whole map along a curved valley. A straight step runs up its side, and a
+    // stiffer one leads down again.
+    if (trial && !options.anchors.empty())
+      trial = adjuster.Step(*trial, adjuster.Evaluate(*trial), Max(damping, kFirstDamping));
+    return trial;
+  };
+  Descend(bundle, options.descent, options.anchors.empty() ? kFirstDamping : kDampingForBends,
+          std::bind_front(&Adjuster::Evaluate, &adjuster), step);
 }
 
 }  // namespace splatkiln::posing

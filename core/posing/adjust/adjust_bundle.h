@@ -14,11 +14,20 @@ struct LensPrior {
   std::optional<int> parent;
 };
 
+// Draws a camera towards a place. `slack` is as for a lens, and past `reach` the pull fades.
+struct Anchor {
+  int photo;
+  Vec3d place;
+  double slack, reach;
+};
+
 struct AdjustOptions {
   std::vector<bool> moving;       // For each photo.
   std::vector<LensPrior> priors;  // For each lens. Empty holds them all.
   CauchyLoss loss;
   DescentOptions descent;
+  std::vector<Anchor> anchors;
+  std::vector<Vec3d> expected_turns;  // One for each of the bundle's readout turns.
 };
 
 void AdjustBundle(const Tracks& tracks, const AdjustOptions& options, Bundle& bundle);

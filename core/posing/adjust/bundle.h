@@ -58,6 +58,8 @@ inline std::vector<std::vector<TrackEntry>> EntriesByPhoto(const Tracks& tracks,
 struct Bundle {
   Cameras cameras;
   std::vector<Vec3d> points;  // One for each track.
+  // For each photo, as in geometry/readout.h. Empty: the shutter is global.
+  std::vector<Vec3d> readout_turns;
 };
 
 struct DescentOptions {

@@ -2,8 +2,11 @@
 
 #include <algorithm>
 #include <map>
+#include <set>
 
 #include "common/parallel.h"
+#include "core/math/quantile.h"
+#include "core/posing/mapping/islands.h"
 #include "core/posing/mapping/sampled.h"
 
 namespace splatkiln::posing {
@@ -121,9 +124,17 @@ std::optional<double> GapOf(const std::vector<Tally>& tallies) {
   return barren / double(tallies.size());
 }
 
+bool IsFaint(const std::vector<Tally>& tallies) {
+  constexpr int kLeastExpected = 100;
+  constexpr double kFaintRate = 0.1;
+  int expected = 0, shared = 0;
+  for (const Tally& tally : tallies) expected += tally.expected, shared += tally.shared;
+  return expected >= kLeastExpected && shared < kFaintRate * expected;
+}
+
 struct Judgement {
   std::optional<double> gap;
-  bool clashes = false;
+  bool clashes = false, is_faint = false;
 };
 
 // Where each photo misses the other's points by occlusion or blur, a third one has both lots.
@@ -134,8 +145,37 @@ Judgement Judge(const SparseMap& map, absl::Span<const Witnesses> witnesses, Pho
   const std::array missed = {TallyCells(map, witnesses[photos.first], photos.second, tallies),
                              TallyCells(map, witnesses[photos.second], photos.first, tallies)};
   const std::optional<double> gap = GapOf(tallies);
-  return {gap, gap > kSuspectGap && Min(missed[0].size(), missed[1].size()) >= kLeastMissed &&
-                   ShareInOnePhoto(map, missed) <= kStrayShare};
+  const bool is_faint = IsFaint(tallies);
+  if (!(gap > kSuspectGap || is_faint) || Min(missed[0].size(), missed[1].size()) < kLeastMissed ||
+      ShareInOnePhoto(map, missed) > kStrayShare) {
+    return {gap};
+  }
+  return {gap, !is_faint, is_faint};
+}
+
+// All links between the parts that `faint` ones join, and that nothing far sturdier does.
+std::vector<size_t> JoinsBy(const std::vector<size_t>& faint, absl::Span<const Link> under_poses,
+                            const std::vector<bool>& posed) {
+  constexpr int kLeastPart = 2;
+  std::vector<size_t> sizes, joins;
+  for (const size_t i : faint) sizes.push_back(under_poses[i].matches.size());
+  if (sizes.empty()) return joins;
+  const size_t sturdy = 3 * Quantile(sizes, 0.75);
+  Islands islands(int(posed.size()));
+  for (const Link& link : under_poses) {
+    if (link.matches.size() > sturdy && BothPosed(link.photos, posed)) islands.Join(link.photos);
+  }
+  std::set<std::pair<int, int>> joined;
+  for (const size_t i : faint) {
+    const auto [one, other] = islands.Of(under_poses[i].photos);
+    if (one != other && Min(islands.SizeOf(one), islands.SizeOf(other)) >= kLeastPart)
+      joined.emplace(one, other);
+  }
+  for (size_t i = 0; i < under_poses.size(); ++i) {
+    if (!under_poses[i].matches.empty() && joined.contains(islands.Of(under_poses[i].photos)))
+      joins.push_back(i);
+  }
+  return joins;
 }
 
 }  // namespace
@@ -156,17 +196,19 @@ Suspects FindSuspects(const SparseMap& map, absl::Span<const Link> under_poses) 
           judgements[i] = Judge(map, witnesses, link.photos);
       },
       /*grain=*/8);
-  std::vector<size_t> gaping, clashing;
+  std::vector<size_t> gaping, clashing, faint;
   int told = 0, plain = 0;
   for (size_t i = 0; i < judgements.size(); ++i) {
-    const auto [gap, clashes] = judgements[i];
+    const auto [gap, clashes, is_faint] = judgements[i];
     told += gap.has_value();
     plain += gap > kPlainGap;
     if (gap > kSuspectGap) gaping.push_back(i);
     if (clashes) clashing.push_back(i);
+    if (is_faint) faint.push_back(i);
   }
   if (gaping.size() >= 3 && plain > kUsualShare * told) return {gaping, /*are_many=*/true};
-  if (clashing.size() <= kStrayClashes) return {};
+  if (clashing.size() <= kStrayClashes)
+    return {.weak_joins = JoinsBy(faint, under_poses, map.posed)};
   return {clashing, clashing.size() >= kManyClashes};
 }
 

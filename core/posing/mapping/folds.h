@@ -14,6 +14,10 @@ struct Suspects {
   // Empty unless there is more of that than occlusion, blur and passers-by cause.
   std::vector<size_t> links;
   bool are_many = false;  // So many that the map is folded, though no better one may be found.
+  // If there are none of those: the links between parts whose photos share only a few of the points
+  // that their poses promise. The two sides of a symmetric thing are joined so, but also day and
+  // night.
+  std::vector<size_t> weak_joins;
 };
 
 Suspects FindSuspects(const SparseMap& map, absl::Span<const Link> under_poses);

@@ -9,6 +9,8 @@ namespace splatkiln::posing {
 // The error up to which an observation fits its point, until the last refinement.
 inline constexpr double kRoughThreshold = 4;
 inline constexpr AdjustPlan kRoughPlan = {{300, 10}, kFocalAndBulge, 1.5, 12, 3e-3};
+inline constexpr double kFineThreshold = 2.5;
+inline constexpr AdjustPlan kFinePlan = {{1500, 14}, kAllTerms, 0.5, 6, 2e-4};
 
 // Adds the best supported photos in batches, until no more fit.
 absl::Status Grow(SparseMap& map, Watch& watch);

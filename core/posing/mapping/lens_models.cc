@@ -11,31 +11,12 @@ namespace {
 
 constexpr AdjustPlan kPlan = {{500, 10}, kAllTerms, 1, 12, 1e-3};
 
-std::vector<std::vector<int>> PosedPhotosByLens(const SparseMap& map) {
+std::vector<std::vector<int>> MovingPhotosByLens(const SparseMap& map) {
   std::vector<std::vector<int>> photos(map.cameras.lenses.size());
   for (int photo = 0; photo < map.cameras.photos(); ++photo) {
-    if (map.posed[photo]) photos[map.cameras.lens_of[photo]].push_back(photo);
+    if (map.IsMoving(photo)) photos[map.cameras.lens_of[photo]].push_back(photo);
   }
   return photos;
-}
-
-// The share of their cost that photos would lose, each with a focal length and centre of its own.
-double GainOfOwnLenses(const SparseMap& map, const std::vector<int>& photos) {
-  constexpr size_t kPoints = 400;
-  std::vector<double> shared(photos.size()), own(photos.size());
-  ParallelFor(
-      photos.size(),
-      [&](size_t i) {
-        const std::vector<SeenPoint> seen = map.PointsShownBy(photos[i], kPoints);
-        PlacedPhoto photo = {map.cameras.poses[photos[i]], map.cameras.OpticsOf(photos[i])};
-        shared[i] = RefineAbsolutePose(seen, kNoTerms, {kPlan.loss_scale}, photo);
-        own[i] = RefineAbsolutePose(seen, kFocalAndCenter, {kPlan.loss_scale}, photo);
-      },
-      /*grain=*/1);
-  const auto sum = [](const std::vector<double>& costs) {
-    return std::accumulate(costs.begin(), costs.end(), 1e-9);
-  };
-  return 1 - sum(own) / sum(shared);
 }
 
 // The less the photos' focal lengths and centres prove to vary, the less slack they keep.
@@ -112,15 +93,43 @@ std::vector<LensPrior> PriorsOf(absl::Span<const Optics> lenses,
   return priors;
 }
 
+void FreeLenses(SparseMap& map) {
+  map.Adjust(kPlan);
+  map.Triangulate(2 * kRoughThreshold);
+}
+
+double GainOfRefit(const SparseMap& map, const std::vector<int>& photos, Refit refit) {
+  constexpr size_t kPoints = 400;
+  std::vector<double> before(photos.size()), after(photos.size());
+  ParallelFor(
+      photos.size(),
+      [&](size_t i) {
+        const std::vector<SeenPoint> seen = map.PointsShownBy(photos[i], kPoints);
+        PlacedPhoto photo = {map.cameras.poses[photos[i]], map.cameras.OpticsOf(photos[i])};
+        before[i] = RefineAbsolutePose(seen, kNoTerms, {kPlan.loss_scale}, photo);
+        after[i] = refit(seen, {kPlan.loss_scale}, photo);
+      },
+      /*grain=*/1);
+  const auto sum = [](const std::vector<double>& costs) {
+    return std::accumulate(costs.begin(), costs.end(), 1e-9);
+  };
+  return 1 - sum(after) / sum(before);
+}
+
+double GainOfOwnLenses(const SparseMap& map, const std::vector<int>& photos) {
+  return GainOfRefit(map, photos,
+                     [](absl::Span<const SeenPoint> seen, CauchyLoss loss, PlacedPhoto photo) {
+                       return RefineAbsolutePose(seen, kFocalAndCenter, loss, photo);
+                     });
+}
+
 void FitLensModels(SparseMap& map, absl::FunctionRef<void()> retrack) {
   // Focusing and stabilising give faint or clear gains; zooms and crops give gross ones.
   constexpr double kFaintGain = 0.025, kClearGain = 0.05, kGrossGain = 0.1;
   constexpr size_t kLeastPhotos = 4;
-  map.Adjust(kPlan);
-  map.Triangulate(2 * kRoughThreshold);
   std::vector<std::pair<std::vector<int>, double>> split;
   bool bent = false;
-  for (const std::vector<int>& photos : PosedPhotosByLens(map)) {
+  for (const std::vector<int>& photos : MovingPhotosByLens(map)) {
     if (photos.size() < kLeastPhotos) continue;
     const int lens = map.cameras.lens_of[photos[0]];
     if (map.cameras.lenses[lens].projection == Projection::kPanorama) continue;

@@ -1,9 +1,9 @@
 #include "core/posing/mapping/lookalike_parts.h"
 
 #include <algorithm>
-#include <numeric>
 
 #include "core/math/quantile.h"
+#include "core/posing/mapping/islands.h"
 
 namespace splatkiln::posing {
 namespace {
@@ -77,17 +77,14 @@ std::vector<Link> Lookalikes::Without(std::vector<Link> links, Caution caution) 
           : -1;
 
   // A link with little evidence stays only if nothing better connects its photos.
-  std::vector<int> island(marks_.size());
-  std::iota(island.begin(), island.end(), 0);
+  Islands islands(int(marks_.size()));
   for (const auto& [evidence, link] : by_evidence) {
     const auto [first, second] = link->photos;
-    const int one = island[first], other = island[second];
-    if (evidence >= caution.least_evidence &&
-        (one != other || evidence >= kLeastShareOfBest * Min(best[first], best[second]))) {
-      if (one != other) std::ranges::replace(island, other, one);
-    } else if (StepsApart(link->photos) > 1 || TurnOf(*link) > widest_turn) {
-      link->matches = {};
-    }
+    const bool is_evident = evidence >= caution.least_evidence &&
+                            (islands.Join(link->photos) ||
+                             evidence >= kLeastShareOfBest * Min(best[first], best[second]));
+    const bool is_next = StepsApart(link->photos) == 1 && TurnOf(*link) <= widest_turn;
+    if (!is_evident && !is_next) link->matches = {};
   }
   return links;
 }

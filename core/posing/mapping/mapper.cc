@@ -6,12 +6,11 @@
 #include "core/posing/mapping/join_tracks.h"
 #include "core/posing/mapping/lens_models.h"
 #include "core/posing/mapping/lookalike_parts.h"
+#include "core/posing/mapping/shutter.h"
 
 namespace splatkiln::posing {
 namespace {
 
-constexpr double kFineThreshold = 2.5;
-constexpr AdjustPlan kFinePlan = {{1500, 14}, kAllTerms, 0.5, 6, 2e-4};
 constexpr Thinning kForPositions = {160, 12};
 
 using Attempt = MappedPhotos;
@@ -39,25 +38,32 @@ class Mapper {
       : matched_(matched), links_(std::move(links)), empty_(std::move(empty)), watch_(watch) {}
 
   absl::StatusOr<Attempt> Run() {
-    ASSIGN_OR_RETURN(Attempt best, AllAtOnce());
+    const bool extends = !empty_.held.empty();
+    ASSIGN_OR_RETURN(Attempt best, extends ? FromHeld() : AllAtOnce());
     RETURN_IF_ERROR(Repair(best));
-    RETURN_IF_ERROR(TryFromSeeds(best));
+    if (!extends) RETURN_IF_ERROR(TryFromSeeds(best));
     best.suspects = FindSuspects(best.map, best.under_poses);
     return best;
   }
 
-  std::unique_ptr<Mapper> Distrusting(const Lookalikes& lookalikes, Caution caution) const {
-    return std::make_unique<Mapper>(matched_, lookalikes.Without(links_, caution), empty_, watch_);
+  const std::vector<Link>& links() const { return links_; }
+
+  std::unique_ptr<Mapper> Trusting(std::vector<Link> links) const {
+    return std::make_unique<Mapper>(matched_, std::move(links), empty_, watch_);
   }
 
   absl::Status Refine(Attempt& attempt) {
     SparseMap& map = attempt.map;
     if (map.PosedCount() == 0) return absl::OkStatus();
     RETURN_IF_ERROR(watch_.Begin(Stage::kRefining));
-    FitLensModels(map, [&] {
+    const auto retrack = [&] {
       Check(attempt);
       Retrack(attempt);
-    });
+    };
+    FreeLenses(map);
+    if (ShowsRollingShutter(map))
+      FitReadouts(matched_, retrack, straightened_.emplace(matched_), map);
+    FitLensModels(map, retrack);
     RETURN_IF_ERROR(watch_.Advance(0.3));
     map.Triangulate(kFineThreshold);
     map.Adjust(kFinePlan);
@@ -72,6 +78,21 @@ class Mapper {
   }
 
  private:
+  const MatchedPhotos& features() const { return straightened_ ? *straightened_ : matched_; }
+
+  absl::StatusOr<Attempt> FromHeld() {
+    Attempt attempt = {empty_};
+    attempt.map.posed = attempt.map.held;
+    RETURN_IF_ERROR(watch_.Begin(Stage::kTracks));
+    Check(attempt);
+    Retrack(attempt);
+    RETURN_IF_ERROR(watch_.Begin(Stage::kRepairing));
+    RETURN_IF_ERROR(Grow(attempt.map, watch_));
+    attempt.map.Adjust(kRoughPlan);
+    attempt.map.Triangulate(kRoughThreshold);
+    return attempt;
+  }
+
   absl::StatusOr<Attempt> AllAtOnce() {
     Attempt attempt = {empty_};
     SparseMap& map = attempt.map;
@@ -125,14 +146,14 @@ class Mapper {
   void Check(Attempt& attempt) const {
     const SparseMap& map = attempt.map;
     attempt.under_poses =
-        LinksUnderPoses(matched_, links_, map.cameras, map.posed, kRoughThreshold);
+        LinksUnderPoses(features(), links_, map.cameras, map.posed, kRoughThreshold);
     attempt.strong_links = CountStrongLinks(links_, attempt.under_poses, map.posed);
   }
 
   // Follows the features anew, by the matches that the poses allow. That also finds those of pairs
   // that were too weak for a link.
   void Retrack(Attempt& attempt) const {
-    attempt.map.SetTracks(JoinTracks(matched_, attempt.under_poses));
+    attempt.map.SetTracks(JoinTracks(features(), attempt.under_poses));
     attempt.map.Triangulate(kRoughThreshold);
   }
 
@@ -175,6 +196,7 @@ class Mapper {
   }
 
   const MatchedPhotos& matched_;
+  std::optional<MatchedPhotos> straightened_;  // Once a rolling shutter is found.
   const std::vector<Link> links_;
   const SparseMap empty_;
   Watch& watch_;
@@ -197,6 +219,39 @@ absl::StatusOr<Leader> MapFrom(const MatchedPhotos& matched, SparseMap empty, Wa
   return Run(std::make_unique<Mapper>(matched, std::move(links), std::move(empty), watch));
 }
 
+// Pairs of an orbit round one spot fit almost any focal length, and only the map tells which. Links
+// that were found under a wrong one are bent, so the map is then made again.
+absl::StatusOr<Leader> MapUntilFocalsHold(const MatchedPhotos& matched, SparseMap empty,
+                                          absl::Span<const LensSource> sources, Watch& watch) {
+  constexpr int kMaxRemakes = 2;
+  constexpr double kLargestChange = 1.15;
+  ASSIGN_OR_RETURN(Leader leader, MapFrom(matched, empty, watch));
+  for (int round = 0; round < kMaxRemakes; ++round) {
+    const SparseMap& map = leader.attempt.map;
+    std::vector<int> users(map.cameras.lenses.size());
+    for (int photo = 0; photo < map.cameras.photos(); ++photo)
+      users[map.cameras.lens_of[photo]] += map.posed[photo];
+    bool changed = false;
+    for (size_t lens = 0; lens < sources.size(); ++lens) {
+      OpticsTerms& terms = empty.cameras.lenses[lens].terms;
+      const double ratio = map.cameras.lenses[lens].terms[kFocal] / terms[kFocal];
+      if (sources[lens] != LensSource::kGuess || 4 * users[lens] < map.PosedCount() ||
+          !(ratio > 0 && Max(ratio, 1 / ratio) > kLargestChange)) {
+        continue;
+      }
+      terms[kFocal] *= ratio;
+      terms[kRadial1] *= Square(ratio);
+      empty.priors[lens] = PriorsOf({empty.cameras.lenses[lens]}, {sources[lens]})[0];
+      changed = true;
+    }
+    if (!changed) break;
+    ASSIGN_OR_RETURN(Leader rival, MapFrom(matched, empty, watch));
+    if (10 * ExplainedMatches(rival.attempt) < 9 * ExplainedMatches(leader.attempt)) break;
+    leader = std::move(rival);
+  }
+  return leader;
+}
+
 // Photos without tags may have been zoomed, and then mislead the search for their one lens.
 absl::Status TryOwnLenses(const MatchedPhotos& matched, const Cameras& guess,
                           absl::Span<const LensSource> sources, Watch& watch, Leader& leader) {
@@ -212,15 +267,14 @@ absl::Status TryOwnLenses(const MatchedPhotos& matched, const Cameras& guess,
   return absl::OkStatus();
 }
 
-// Whether most of the pairs that were suspect in `folded` have poses in `rival`, and lie apart.
-bool Separates(const Attempt& rival, const Attempt& folded) {
+// Whether most of these links of `folded` have poses in `rival`, and lie apart.
+bool Separates(const Attempt& rival, const Attempt& folded, const std::vector<size_t>& links) {
   const auto lies_apart = [&](size_t i) {
     const Link& before = folded.under_poses[i];
     return BothPosed(before.photos, rival.map.posed) &&
            2 * rival.under_poses[i].matches.size() < before.matches.size();
   };
-  return 2 * std::ranges::count_if(folded.suspects.links, lies_apart) >
-         std::ssize(folded.suspects.links);
+  return 2 * std::ranges::count_if(links, lies_apart) > std::ssize(links);
 }
 
 // Each round trusts fewer links, until a map has no suspects. That one may have far fewer photos.
@@ -230,11 +284,13 @@ absl::Status TryUnfolding(const MatchedPhotos& matched, Leader& leader) {
   Lookalikes lookalikes(matched);
   lookalikes.Mark(folded.map, folded.suspects);
   for (const Caution caution : {Caution{20, true}, Caution{40, false}}) {
-    ASSIGN_OR_RETURN(Leader rival, Run(leader.mapper->Distrusting(lookalikes, caution)));
+    ASSIGN_OR_RETURN(
+        Leader rival,
+        Run(leader.mapper->Trusting(lookalikes.Without(leader.mapper->links(), caution))));
     const Attempt& attempt = rival.attempt;
     if (attempt.suspects.links.empty()) {
       if (folded.suspects.are_many ? attempt.map.PosedCount() >= kLeastPosed
-                                   : Separates(attempt, folded)) {
+                                   : Separates(attempt, folded, folded.suspects.links)) {
         leader = std::move(rival);
         leader.attempt.had_lookalikes = true;
       }
@@ -246,22 +302,48 @@ absl::Status TryUnfolding(const MatchedPhotos& matched, Leader& leader) {
   return absl::OkStatus();
 }
 
+// Weak joins are believed, unless the other links put their photos elsewhere.
+absl::Status TryWithoutWeakJoins(Leader& leader) {
+  constexpr int kMaxRounds = 3;
+  for (int round = 0; round < kMaxRounds; ++round) {
+    const std::vector<size_t>& joins = leader.attempt.suspects.weak_joins;
+    if (joins.empty()) break;
+    std::vector<Link> links = leader.mapper->links();
+    for (const size_t i : joins) links[i].matches = {};
+    ASSIGN_OR_RETURN(Leader rival, Run(leader.mapper->Trusting(std::move(links))));
+    const Attempt& attempt = rival.attempt;
+    if (!attempt.suspects.links.empty() || !Separates(attempt, leader.attempt, joins) ||
+        Merit(attempt) < Merit(leader.attempt) * 9 / 10) {
+      break;
+    }
+    rival.attempt.had_lookalikes = leader.attempt.had_lookalikes;
+    leader = std::move(rival);
+  }
+  return absl::OkStatus();
+}
+
 }  // namespace
 
 absl::StatusOr<MappedPhotos> MapPhotos(const MatchedPhotos& matched, Cameras guess,
-                                       absl::Span<const LensSource> sources, Watch& watch) {
+                                       absl::Span<const LensSource> sources, Watch& watch,
+                                       std::vector<bool> held) {
   guess.poses.resize(guess.lens_of.size());
   RETURN_IF_ERROR(watch.Begin(Stage::kLenses));
   Cameras searched = guess;
   RETURN_IF_ERROR(SearchLenses(matched, sources, watch, searched));
-  ASSIGN_OR_RETURN(
-      Leader leader,
-      MapFrom(matched, {searched, PriorsOf(searched.lenses, sources), watch.stopped()}, watch));
+  SparseMap empty(searched, PriorsOf(searched.lenses, sources), watch.stopped());
+  empty.held = std::move(held);
+  for (int photo = 0; photo < guess.photos(); ++photo) {
+    if (empty.IsHeld(photo)) empty.priors[guess.lens_of[photo]].slack = {};
+  }
+  ASSIGN_OR_RETURN(Leader leader, MapUntilFocalsHold(matched, std::move(empty), sources, watch));
   const StrongLinks& strong = leader.attempt.strong_links;
-  if (strong.AreOftenContradicted() || 2 * strong.agreeing < strong.total) {
+  if (leader.attempt.map.held.empty() &&
+      (strong.AreOftenContradicted() || 2 * strong.agreeing < strong.total)) {
     RETURN_IF_ERROR(TryOwnLenses(matched, guess, sources, watch, leader));
   }
   RETURN_IF_ERROR(TryUnfolding(matched, leader));
+  RETURN_IF_ERROR(TryWithoutWeakJoins(leader));
   RETURN_IF_ERROR(leader.mapper->Refine(leader.attempt));
   return std::move(leader.attempt);
 }

@@ -17,9 +17,11 @@ struct MappedPhotos {
   bool had_lookalikes = false;  // Links that rest on them alone were emptied.
 };
 
-// `guess` has each photo's lens, and `sources` says where each lens came from. Fails only if it is
-// cancelled.
+// `guess` has each photo's lens, and `sources` says where each lens came from. Photos that are
+// `held` keep the poses and lenses that they have there, and the others join them. Fails only if it
+// is cancelled.
 absl::StatusOr<MappedPhotos> MapPhotos(const MatchedPhotos& matched, Cameras guess,
-                                       absl::Span<const LensSource> sources, Watch& watch);
+                                       absl::Span<const LensSource> sources, Watch& watch,
+                                       std::vector<bool> held = {});
 
 }  // namespace splatkiln::posing

@@ -9,7 +9,8 @@ constexpr int kLeastSharedPoints = 10;
 
 // The worst go first, since a wrong photo also contradicts its sound neighbours.
 void UnposeContradicted(absl::Span<const Link> links, absl::Span<const Link> under_poses,
-                        std::vector<bool>& posed) {
+                        SparseMap& map) {
+  std::vector<bool>& posed = map.posed;
   constexpr double kLeastAgreement = 0.5;
   while (true) {
     std::vector<double> agreeing(posed.size()), claimed(posed.size());
@@ -24,7 +25,8 @@ void UnposeContradicted(absl::Span<const Link> links, absl::Span<const Link> und
     }
     std::vector<double> shares(posed.size(), 1);
     for (size_t photo = 0; photo < posed.size(); ++photo) {
-      if (claimed[photo] > 0) shares[photo] = agreeing[photo] / claimed[photo];
+      if (claimed[photo] > 0 && !map.IsHeld(int(photo)))
+        shares[photo] = agreeing[photo] / claimed[photo];
     }
     const double worst = std::ranges::min(shares);
     if (worst >= kLeastAgreement) return;
@@ -36,11 +38,10 @@ void UnposeContradicted(absl::Span<const Link> links, absl::Span<const Link> und
 
 // A point is fixed once two members have it, and a photo joins once it has enough fixed points.
 // Two photos alone never pass on a scale, so parts that only such pairs join come apart.
-std::vector<bool> RigidPartAround(const SparseMap& map, PhotoPair seed) {
+std::vector<bool> RigidPartAround(const SparseMap& map, std::vector<int> joining) {
   std::vector<bool> member(map.posed.size());
   std::vector<int> fixed_points(map.posed.size()), members_with(map.tracks.size());
-  std::vector<int> joining = {seed.first, seed.second};
-  member[seed.first] = member[seed.second] = true;
+  for (const int photo : joining) member[photo] = true;
   while (!joining.empty()) {
     const int photo = joining.back();
     joining.pop_back();
@@ -66,7 +67,7 @@ std::vector<bool> LargestRigidPart(const SparseMap& map, absl::Span<const Link> 
         (tried[link.photos.first] && tried[link.photos.second])) {
       continue;
     }
-    const std::vector<bool> part = RigidPartAround(map, link.photos);
+    const std::vector<bool> part = RigidPartAround(map, {link.photos.first, link.photos.second});
     for (size_t photo = 0; photo < part.size(); ++photo) tried[photo] = tried[photo] || part[photo];
     if (std::ranges::count(part, true) > std::ranges::count(largest, true)) largest = part;
   }
@@ -78,8 +79,12 @@ std::vector<bool> LargestRigidPart(const SparseMap& map, absl::Span<const Link> 
 int KeepSoundPart(absl::Span<const Link> links, absl::Span<const Link> under_poses,
                   SparseMap& map) {
   const int before = map.PosedCount();
-  UnposeContradicted(links, under_poses, map.posed);
-  map.posed = LargestRigidPart(map, under_poses);
+  UnposeContradicted(links, under_poses, map);
+  std::vector<int> held;
+  for (int photo = 0; photo < map.cameras.photos(); ++photo) {
+    if (map.IsHeld(photo)) held.push_back(photo);
+  }
+  map.posed = held.empty() ? LargestRigidPart(map, under_poses) : RigidPartAround(map, held);
   return before - map.PosedCount();
 }
 

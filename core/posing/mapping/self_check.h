@@ -10,7 +10,7 @@ namespace splatkiln::posing {
 // In both, `links` are from FindLinks and `under_poses` from LinksUnderPoses.
 
 // Unposes the photos that most of their matches contradict, and then all but the largest part that
-// its points hold rigidly together. Returns how many went.
+// its points hold rigidly together, or the part with the held photos. Returns how many went.
 int KeepSoundPart(absl::Span<const Link> links, absl::Span<const Link> under_poses, SparseMap& map);
 
 // Of the few strongest links of each photo, which are the least likely to be false.

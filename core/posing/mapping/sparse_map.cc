@@ -41,7 +41,7 @@ void SparseMap::GiveOwnLens(int photo, Optics optics) {
   prior.slack[kCenterX] = prior.slack[kCenterY] = 0.02 * optics.long_side();
   prior.slack[kStretch] = 1e-4;
   for (const int term : {kRadial1, kRadial2})
-    prior.slack[term] = Min(2e-3, priors[parent].slack[term]);
+    prior.slack[term] = Min(kOwnBulgeSlack, priors[parent].slack[term]);
   cameras.lens_of[photo] = int(cameras.lenses.size());
   cameras.lenses.push_back(optics);
 }
@@ -155,16 +155,34 @@ std::vector<LensPrior> SparseMap::Priors(TermSet free, const Tracks& sample) con
   return weighed;
 }
 
-void SparseMap::Adjust(const AdjustPlan& plan, const std::vector<bool>& moving) {
-  Sample sample = Thinned(plan.thinning, fits, moving);
-  Bundle bundle = {cameras, std::move(sample.points)};
-  AdjustBundle(sample.tracks,
-               {moving,
-                Priors(plan.free, sample.tracks),
-                {plan.loss_scale},
-                {plan.max_steps, plan.settled, stopped_}},
-               bundle);
+std::vector<Vec3d> SparseMap::Solve(const AdjustPlan& plan, AdjustOptions options) {
+  for (int photo = 0; photo < cameras.photos(); ++photo) {
+    if (IsHeld(photo)) options.moving[photo] = false;
+  }
+  Sample sample = Thinned(plan.thinning, fits, options.moving);
+  options.priors = Priors(plan.free, sample.tracks);
+  options.loss = {plan.loss_scale};
+  options.descent = {plan.max_steps, plan.settled, stopped_};
+  Bundle bundle = {cameras, std::move(sample.points),
+                   std::vector<Vec3d>(options.expected_turns.size())};
+  AdjustBundle(sample.tracks, options, bundle);
   cameras = std::move(bundle.cameras);
+  return std::move(bundle.readout_turns);
+}
+
+void SparseMap::Adjust(const AdjustPlan& plan, const std::vector<bool>& moving) {
+  Solve(plan, {moving});
+}
+
+void SparseMap::Adjust(const AdjustPlan& plan, std::vector<Anchor> anchors) {
+  Solve(plan, {.moving = posed, .anchors = std::move(anchors)});
+}
+
+void SparseMap::AdjustReadouts(const AdjustPlan& plan) {
+  AdjustOptions options = {posed};
+  for (const Vec3d& turn : readout_turns) options.expected_turns.push_back(-turn);
+  const std::vector<Vec3d> changes = Solve(plan, std::move(options));
+  for (size_t photo = 0; photo < changes.size(); ++photo) readout_turns[photo] += changes[photo];
 }
 
 }  // namespace splatkiln::posing
