@@ -72,6 +72,7 @@ class Fixes {
     const double slack =
         scatter * std::sqrt(Max(1.0, double(photos_.size()) / kMaxIndependentFixes));
     std::vector<Anchor> anchors;
+    anchors.reserve(photos_.size());
     for (size_t i = 0; i < photos_.size(); ++i)
       anchors.push_back({photos_[i], fit_(places_[i]), slack, 2 * scatter});
     return anchors;

@@ -206,10 +206,10 @@ Suspects FindSuspects(const SparseMap& map, absl::Span<const Link> under_poses) 
     if (clashes) clashing.push_back(i);
     if (is_faint) faint.push_back(i);
   }
-  if (gaping.size() >= 3 && plain > kUsualShare * told) return {gaping, /*are_many=*/true};
-  if (clashing.size() <= kStrayClashes)
-    return {.weak_joins = JoinsBy(faint, under_poses, map.posed)};
-  return {clashing, clashing.size() >= kManyClashes};
+  const bool are_many = clashing.size() >= kManyClashes;
+  if (gaping.size() >= 3 && plain > kUsualShare * told) return {gaping, are_many};
+  if (clashing.size() > kStrayClashes) return {clashing, are_many};
+  return {.weak_joins = JoinsBy(faint, under_poses, map.posed)};
 }
 
 }  // namespace splatkiln::posing

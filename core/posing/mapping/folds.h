@@ -13,7 +13,9 @@ struct Suspects {
   // The links whose photos have large regions without a match, where their poses promise many.
   // Empty unless there is more of that than occlusion, blur and passers-by cause.
   std::vector<size_t> links;
-  bool are_many = false;  // So many that the map is folded, though no better one may be found.
+  // So many pairs each miss the other's points, with no photo that has both lots, that the map is
+  // folded or the scene has changed.
+  bool are_many = false;
   // If there are none of those: the links between parts whose photos share only a few of the points
   // that their poses promise. The two sides of a symmetric thing are joined so, but also day and
   // night.

@@ -279,6 +279,7 @@ bool Separates(const Attempt& rival, const Attempt& folded, const std::vector<si
 
 // Each round trusts fewer links, until a map has no suspects. That one may have far fewer photos.
 absl::Status TryUnfolding(const MatchedPhotos& matched, Leader& leader) {
+  constexpr int kMostFolds = 6;
   const Attempt& folded = leader.attempt;
   if (folded.suspects.links.empty()) return absl::OkStatus();
   Lookalikes lookalikes(matched);
@@ -288,15 +289,18 @@ absl::Status TryUnfolding(const MatchedPhotos& matched, Leader& leader) {
         Leader rival,
         Run(leader.mapper->Trusting(lookalikes.Without(leader.mapper->links(), caution))));
     const Attempt& attempt = rival.attempt;
+    const int posed = attempt.map.PosedCount();
+    const bool separates = Separates(attempt, folded, folded.suspects.links);
     if (attempt.suspects.links.empty()) {
-      if (folded.suspects.are_many ? attempt.map.PosedCount() >= kLeastPosed
-                                   : Separates(attempt, folded, folded.suspects.links)) {
-        leader = std::move(rival);
-        leader.attempt.had_lookalikes = true;
-      }
+      const bool is_sound_part = folded.suspects.are_many && posed >= kLeastPosed &&
+                                 kMostFolds * posed >= folded.map.PosedCount();
+      if (!separates && !is_sound_part) break;
+      leader = std::move(rival);
+      leader.attempt.had_lookalikes = true;
       break;
     }
-    if (!folded.suspects.are_many) break;
+    // If the other links give the same map, it is the scene that has changed.
+    if (!separates && 10 * posed > 9 * folded.map.PosedCount()) break;
     lookalikes.Mark(attempt.map, attempt.suspects);
   }
   return absl::OkStatus();
