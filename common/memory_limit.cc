@@ -3,6 +3,7 @@
 #include <unistd.h>
 
 #include <algorithm>
+#include <atomic>
 #include <fstream>
 #include <string>
 #include <vector>
@@ -14,6 +15,8 @@ namespace splatkiln {
 namespace {
 
 namespace fs = std::filesystem;
+
+std::atomic<uint64_t> chosen_limit = UINT64_MAX;
 
 // A container may mount its own group as the top, and then has none of the folders of `group`.
 uint64_t LowestOnTheWayUp(const fs::path& mount, const fs::path& group, const char* file) {
@@ -46,7 +49,9 @@ uint64_t HostMemoryLimit(const fs::path& root) {
           std::min(limit, LowestOnTheWayUp(mount / "memory", fields[2], "memory.limit_in_bytes"));
     }
   }
-  return limit;
+  return std::min(limit, chosen_limit.load());
 }
+
+void LimitHostMemory(uint64_t bytes) { chosen_limit = bytes; }
 
 }  // namespace splatkiln

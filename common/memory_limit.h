@@ -10,4 +10,7 @@ namespace splatkiln {
 // /proc and /sys are looked for in `root`.
 uint64_t HostMemoryLimit(const std::filesystem::path& root = "/");
 
+// From now on, HostMemoryLimit is no more than this.
+void LimitHostMemory(uint64_t bytes);
+
 }  // namespace splatkiln

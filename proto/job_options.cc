@@ -65,7 +65,9 @@ absl::Status CheckValue(const FieldDescriptor& field, const Json& value) {
     const auto text = value.get<std::string>();
     const auto& choices = flag.choices();
     if (!choices.empty() && std::find(choices.begin(), choices.end(), text) == choices.end()) {
-      return refuse("one of " + absl::StrJoin(choices, ", "));
+      if (!flag.has_max()) return refuse("one of " + absl::StrJoin(choices, ", "));
+      if (int number = 0; absl::SimpleAtoi(text, &number)) return CheckValue(field, number);
+      return refuse(absl::StrJoin(choices, ", ") + " or a whole number");
     }
     if (text.size() > 255 || OneLine(text) != text) return refuse("one line of at most 255 bytes");
   } else if (value.is_number()) {
@@ -91,6 +93,8 @@ absl::Status WrongType(const FieldDescriptor& field) {
 // A list grows by what `value` holds.
 absl::Status MergeJson(const FieldDescriptor& field, const Json& value, Message* options) {
   if (value.is_object()) return WrongType(field);
+  if (value.is_number() && !FlagOf(field).choices().empty() && FlagOf(field).has_max())
+    return MergeJson(field, value.dump(), options);
   for (const Json& item : value) {  // Or the one value that it is.
     RETURN_IF_ERROR(item.is_structured() ? WrongType(field) : CheckValue(field, item));
   }
@@ -132,6 +136,8 @@ FlagSpec SpecOf(const FieldDescriptor& field) {
   if (field.is_repeated() && field.cpp_type() == FieldDescriptor::CPPTYPE_STRING) {
     spec.value_name = "A,B,...";
     if (!flag.choices().empty()) spec.help += ": " + absl::StrJoin(flag.choices(), ", ");
+  } else if (!flag.choices().empty() && flag.has_max()) {
+    spec.value_name = absl::StrJoin(flag.choices(), "|") + "|N";
   } else if (!flag.choices().empty()) {
     spec.choices.assign(flag.choices().begin(), flag.choices().end());
   } else {

@@ -1,5 +1,5 @@
 pkg_check_modules(utf8proc REQUIRED IMPORTED_TARGET libutf8proc)
-splatkiln_folder(INCLUDES core/image PRIVATE PkgConfig::utf8proc)
+splatkiln_folder(INCLUDES core/image PRIVATE PkgConfig::utf8proc TBB::tbb)
 foreach(folder readers writers views video sources inspect)
   add_subdirectory(${folder})
 endforeach()

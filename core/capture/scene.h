@@ -1,33 +1,58 @@
-// A capture ready for training: decoded photos behind pinhole cameras, in the capture's own frame.
+// A capture ready for training: photos behind pinhole cameras, in the capture's own frame.
 #pragma once
 
 #include <cstdint>
+#include <functional>
+#include <memory>
 #include <optional>
 #include <string>
 #include <vector>
 
+#include "absl/status/statusor.h"
 #include "core/capture/reconstruction.h"
 #include "core/image/photo.h"
 #include "core/math/camera.h"
+#include "core/math/region.h"
 #include "core/math/vec.h"
 
 namespace splatkiln {
 
+// For a photo that memory has no room for.
+struct PhotoSource {
+  std::function<absl::StatusOr<Photo>()> decode;  // Anew at each call, and from any thread.
+  size_t bytes;                                   // Of all its planes.
+};
+
+using HeldPhoto = std::shared_ptr<const Photo>;
+
 struct View {
+  static constexpr int kThumbnailSide = 32;
+
   std::string name;
-  Camera camera{};  // Of the photo's size.
+  Camera camera{};
+  // Of the camera's size, unless there is a `source`: then it is a thumbnail, which still tells
+  // whether there are alpha and weights. Whoever needs every pixel calls Pixels.
   Photo photo;
   // The photo that it was cut from. The faces of a wide lens share one, and so one pose:
   // camera.rotation = turn * the photo's rotation, and likewise for the translation.
   PhotoId photo_id = 0;
   Mat3d turn = Mat3d::Identity();
   int orientation = 1;  // EXIF's, of that photo: a phone held upright stores 6.
+  std::shared_ptr<const PhotoSource> source;
+
+  // The photo at the camera's size, which costs nothing without a `source`. The view must outlive
+  // it. PhotosAhead hides the time of decoding.
+  absl::StatusOr<HeldPhoto> Pixels() const;
+  // The same for guesses ahead of training, which will report a file that can no longer be read.
+  // Such a photo is its thumbnail, enlarged.
+  HeldPhoto PixelsOrBlur() const;
+  size_t PixelBytes() const;
 
   // In the world, towards the top of the photo as it is meant to be shown.
   Vec3d ShownUp() const;
 };
 
-// The photo as ResizePhoto makes it, with the camera to match.
+// The photo as ResizePhoto makes it of PixelsOrBlur, with the camera to match.
 View ResizeView(const View& view, int width, int height);
 
 struct Box {
@@ -47,6 +72,8 @@ struct Scene {
   std::vector<SeedPoint> stereo_points;
   // The lenses and photos that the views were cut from. It has points only if it has tracks.
   Reconstruction reconstruction;
+  // The model grows only here. Elsewhere, it is just what the photos also happen to show.
+  Region<double> focus;
 };
 
 }  // namespace splatkiln

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <cstddef>
 #include <cstdint>
 #include <vector>
 
@@ -18,6 +19,10 @@ struct Photo {
   // this; whatever else minds half a pixel gets centred ones from ResizePhoto.
   std::vector<uint8_t> shift;
 };
+
+inline size_t ByteCount(const Photo& photo) {
+  return photo.rgb.size() + photo.alpha.size() + photo.weight.size() + photo.shift.size();
+}
 
 inline PhotoBytes BytesOf(const Photo& photo) {
   const auto data = [](const std::vector<uint8_t>& plane) {

@@ -11,6 +11,7 @@
 #include "core/math/adam.h"
 #include "core/math/projection.h"
 #include "core/math/random.h"
+#include "core/math/region.h"
 
 namespace splatkiln {
 
@@ -64,6 +65,7 @@ struct RefineRule {
 
   Growth growth = Growth::kByGradient;
   int64_t target = 0;  // Growth stops at this many Gaussians.
+  Region<float> focus;  // Nothing grows outside it.
   Random random{0};
 
   float min_opacity = 0;
@@ -138,7 +140,7 @@ GS_HOST_DEVICE Verdict Judge(const RefineRule& rule, uint32_t index,
                     statistics.peak_weight >= rule.min_weight && scale <= rule.max_scale &&
                     statistics.peak_radius <= rule.max_radius &&
                     Anisotropy(gaussian.log_scale) <= rule.max_anisotropy;
-  return {keep, keep && priority > 0 ? priority : 0};
+  return {keep, keep && priority > 0 && rule.focus.Contains(gaussian.position) ? priority : 0};
 }
 
 // The role of each of the two Gaussians (`which` is 0 or 1) that a growing one becomes.

@@ -27,6 +27,8 @@ double SubjectPixels(const Scene& scene) {
                          (photo.weight.empty() || photo.weight[i] > 0);
       if (!shows) blank += kStride;
     }
+    // It may be a thumbnail.
+    if (blank > 0) blank = blank * pixels / (size_t(photo.width) * photo.height);
     total += double(pixels - std::min(blank, pixels));
   }
   return total;

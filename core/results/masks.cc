@@ -26,13 +26,16 @@ bool KeepWithinMasks(const Scene& scene, Model& model) {
     if (!view.photo.alpha.empty() || !view.photo.weight.empty()) masked.push_back(&view);
   }
   if (2 * masked.size() < scene.train.size()) return false;
+  std::vector<std::pair<Camera, HeldPhoto>> voters;
+  for (size_t v = 0; v < masked.size(); v += CeilDiv(masked.size(), kMostViews))
+    voters.emplace_back(masked[v]->camera, masked[v]->PixelsOrBlur());
   std::vector<uint8_t> kept(model.size());
   ParallelFor(model.size(), [&](size_t i) {
     int framed = 0, shown = 0;
-    for (size_t v = 0; v < masked.size(); v += CeilDiv(masked.size(), kMostViews)) {
-      const auto pixel = PixelOf(masked[v]->camera, PositionOf(model, i));
+    for (const auto& [camera, photo] : voters) {
+      const auto pixel = PixelOf(camera, PositionOf(model, i));
       if (pixel) ++framed;
-      if (pixel && Shows(masked[v]->photo, *pixel)) ++shown;
+      if (pixel && Shows(*photo, *pixel)) ++shown;
     }
     kept[i] = shown >= kLeastShown * framed ? 1 : 0;
   });

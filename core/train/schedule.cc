@@ -21,6 +21,7 @@ Schedule::Schedule(const Recipe& recipe, const Scene& scene, const TrainingFrame
     : recipe_(recipe),
       first_sh_degree_(first_sh_degree),
       background_(scene.background),
+      focus_(frame.Enter(scene.focus)),
       growth_(recipe.density.grow_by_error ? GrowByError(recipe, scene)
                                            : GrowByGradient(recipe, scene)),
       order_(scene.train.size()) {
@@ -102,6 +103,7 @@ bool Schedule::RefinesAfter(int step) const {
 
 RefineRule Schedule::RefinementAfter(int step, int64_t gaussians) const {
   RefineRule rule = growth_->RuleAfter(step, gaussians, ResolutionAt(step));
+  rule.focus = focus_;
   rule.random = Random(recipe_.seed).Fork(kDensity).Fork(step);
   return rule;
 }

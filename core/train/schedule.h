@@ -33,6 +33,7 @@ class Schedule {
   Recipe recipe_;
   int first_sh_degree_;
   Vec3f background_;
+  Region<float> focus_;
   std::shared_ptr<const GrowthPlan> growth_;
   std::vector<Viewpoint<float>> viewpoints_;
   std::vector<int> order_;  // Of the views in epoch `ordered_epoch_`.

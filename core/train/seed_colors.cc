@@ -52,7 +52,8 @@ void AddColors(const View& view, const std::vector<SeedPoint>& points,
   for (const Sighting& at : sightings) {
     if (at.depth > 0) nearest[at.cell] = std::min(nearest[at.cell], at.depth);
   }
-  const PhotoBytes photo = BytesOf(view.photo);
+  const HeldPhoto pixels = view.PixelsOrBlur();
+  const PhotoBytes photo = BytesOf(*pixels);
   ParallelFor(points.size(), [&](size_t i) {
     const Sighting& at = sightings[i];
     if (at.depth == 0) return;

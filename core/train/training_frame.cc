@@ -112,4 +112,18 @@ Viewpoint<float> TrainingFrame::Enter(const Camera& camera, bool antialiased) co
           float(antialiased ? kAntialiasedDilation : kDilation), antialiased};
 }
 
+Region<float> TrainingFrame::Enter(const Region<double>& region) const {
+  const Vec3d origin = region.axes * origin_;
+  const auto enter = [&](double side, int axis) {
+    return float(std::abs(side) < region.kOpen ? (side - origin[axis]) / unit_ : side);
+  };
+  Region<float> entered;
+  for (int axis = 0; axis < 3; ++axis) {
+    entered.axes[axis] = region.axes[axis].As<float>();
+    entered.min[axis] = enter(region.min[axis], axis);
+    entered.max[axis] = enter(region.max[axis], axis);
+  }
+  return entered;
+}
+
 }  // namespace splatkiln

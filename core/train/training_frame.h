@@ -20,6 +20,7 @@ class TrainingFrame {
   Model Enter(Model model) const;
   Model Leave(Model model) const;
   Viewpoint<float> Enter(const Camera& camera, bool antialiased) const;
+  Region<float> Enter(const Region<double>& region) const;
 
   double unit() const { return unit_; }  // In capture units.
   // Whether the near plane of common viewers would cut into the subject.

@@ -1,16 +1,18 @@
 #pragma once
 
 #include <array>
+#include <memory>
+#include <optional>
 #include <vector>
 
 #include "absl/types/span.h"
-#include "core/capture/scene.h"
+#include "core/backend/backend.h"
+#include "core/capture/photos_ahead.h"
 #include "core/math/photo_sample.h"
 #include "cuda/runtime/runtime.cuh"
 
 namespace splatkiln::gpu {
 
-size_t ByteCount(const Photo& photo);
 // Where the photo's bytes lie once CopyPhoto has put them at `memory`.
 PhotoBytes PhotoAt(const Photo& photo, const char* memory);
 absl::Status CopyPhoto(const Photo& photo, char* memory, cudaStream_t stream);
@@ -26,13 +28,16 @@ class PhotoCache {
   size_t bytes() const { return memory_.size(); }
   bool streams_all() const { return resident_.empty(); }
 
+  // Call it before each step's Acquire, with that step and those that follow, so that the photos
+  // which the host does not hold are decoded in time.
+  void Expect(absl::Span<const Step> steps);
   // The photo is there for the work queued on `stream` from now until the next call.
   absl::StatusOr<PhotoBytes> Acquire(int view, cudaStream_t stream);
 
  private:
   struct Resident {
     char* memory;
-    bool loaded;
+    std::optional<PhotoBytes> photo;  // Once it is loaded.
   };
   struct Slot {
     char* memory;
@@ -48,6 +53,8 @@ class PhotoCache {
   Slot* slot_in_use_ = nullptr;
   Stream copy_stream_;
   Event copied_;
+  absl::Span<const Step> expected_;  // By the next call of Expect.
+  std::unique_ptr<PhotosAhead> ahead_ = std::make_unique<PhotosAhead>(std::vector<const View*>());
 };
 
 }  // namespace splatkiln::gpu

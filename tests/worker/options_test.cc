@@ -25,8 +25,10 @@ using Words = std::vector<std::string>;
 std::string Quoted(const auto& words) { return "`" + absl::StrJoin(words, "`, `") + "`"; }
 
 std::string ValuesCell(const v1::Flag& flag) {
-  if (!flag.choices().empty()) return Quoted(flag.choices());
-  if (flag.has_max()) return absl::StrFormat("%.10g to %.10g", flag.min(), flag.max());
+  const std::string range = absl::StrFormat("%.10g to %.10g", flag.min(), flag.max());
+  if (!flag.choices().empty())
+    return Quoted(flag.choices()) + (flag.has_max() ? ", or " + range : "");
+  if (flag.has_max()) return range;
   return flag.has_min() ? absl::StrFormat("from %.10g", flag.min()) : "";
 }
 
@@ -76,6 +78,9 @@ TEST_F(ConfigTest, ErrorsArePlain) {
   EXPECT_THAT(ErrorOf(R"({"seed": {"a": 1}})"), EndsWith("seed must be a whole number"));
   EXPECT_THAT(ErrorOf(R"({"eval": [[1]]})"), EndsWith("eval must be true or false"));
   EXPECT_THAT(ErrorOf(R"({"sh-degree": 4})"), EndsWith("sh_degree is 4 but must be at most 3"));
+  EXPECT_EQ(ErrorOf(R"({"blocks": 4})") + ErrorOf(R"({"blocks": "auto"})"), "");
+  EXPECT_THAT(ErrorOf(R"({"blocks": "0"})"), EndsWith("blocks is 0 but must be at least 1"));
+  EXPECT_THAT(ErrorOf(R"({"blocks": 2.5})"), EndsWith("must be auto or a whole number"));
   EXPECT_THAT(ErrorOf(R"({"no_clone": true})"), EndsWith("or use --preset paper."));
   EXPECT_THAT(ErrorOf(R"({"preset": "paper", "max_size": 1})"), EndsWith("fast or quality."));
 }

@@ -17,6 +17,10 @@ absl::StatusOr<Scene> Build(const CaptureFiles& files, const LoadOptions& option
 
 }  // namespace
 
+uint64_t LoadOptions::PhotoMemory() const {
+  return photo_memory > 0 ? photo_memory : UINT64_MAX;
+}
+
 absl::StatusOr<Scene> LoadScene(const fs::path& path, const LoadOptions& options) {
   const CaptureFiles files(options.root);
   ASSIGN_OR_RETURN(Capture capture, ReadCapture(files, path, options.images, options.keep_tracks));

@@ -7,49 +7,15 @@
 #include "absl/strings/str_format.h"
 #include "common/cancellable.h"
 #include "common/status_macros.h"
+#include "core/capture/views/batch_reader.h"
 #include "core/capture/views/diagnosis.h"
-#include "core/capture/views/view_cutter.h"
-#include "core/image/photo_ops.h"
 
 namespace splatkiln {
 namespace {
 
 constexpr int kDefaultMaxWidth = 1600;
 constexpr int kLargestDivisor = 8;
-
-// Takes the decoded pixels, if they will do.
-absl::StatusOr<Photo> TakePixels(const CaptureFiles& files, PhotoInput& input, PhotoSize wanted) {
-  if (input.turned) std::swap(wanted.width, wanted.height);
-  Photo decoded = std::exchange(input.decoded, {});
-  if (input.file.empty() || (!decoded.rgb.empty() && decoded.width >= wanted.width)) return decoded;
-  // Reducing in two steps blurs, unless the first is the small one or the only one.
-  const int margin =
-      (input.turned ? input.size.height : input.size.width) % wanted.width == 0 ? 1 : 2;
-  return files.Parse(input.file, [&](std::string_view bytes) {
-    return DecodeReducedPhoto(bytes, {margin * wanted.width, margin * wanted.height});
-  });
-}
-
-absl::StatusOr<Photo> ReadReducedPhoto(const CaptureFiles& files, PhotoInput& input, int width,
-                                       int height, MaskMeaning meaning) {
-  const auto drop_if_full = [](std::vector<uint8_t>& plane) {
-    if (std::ranges::all_of(plane, [](uint8_t value) { return value == 255; })) {
-      plane = std::vector<uint8_t>();
-    }
-  };
-  ASSIGN_OR_RETURN(Photo photo, TakePixels(files, input, {width, height}));
-  drop_if_full(photo.alpha);
-  if (input.turned) photo = TurnPhoto(std::move(photo), input.orientation);
-  if (!input.mask.empty()) {
-    ASSIGN_OR_RETURN(Photo mask, files.Parse(input.mask, DecodePhoto));
-    std::vector<uint8_t>& plane = meaning == MaskMeaning::kAuto ? photo.weight : photo.alpha;
-    MultiplyPlane(plane, MaskValues(std::move(mask), photo.width, photo.height));
-    drop_if_full(plane);
-  }
-  photo = ResizePhoto(std::move(photo), width, height);
-  if (meaning == MaskMeaning::kIgnore) std::swap(photo.weight, photo.alpha);
-  return photo;
-}
+constexpr size_t kMostLensesWithCutters = 16;  // That stay for photos which are decoded on demand.
 
 View ViewWithoutPixels(const PosedPhoto& photo, const PhotoInput& input,
                        const PinholeView& pinhole) {
@@ -69,72 +35,70 @@ View ViewWithoutPixels(const PosedPhoto& photo, const PhotoInput& input,
           input.turned ? 1 : input.orientation};
 }
 
-// `share` is of the photo's width.
-void IgnoreBorder(double share, Photo& photo) {
-  const int border = static_cast<int>(std::ceil(share * photo.width));
-  if (border == 0 || 4 * border > std::min(photo.width, photo.height)) return;
-  std::vector<uint8_t> inside(static_cast<size_t>(photo.width) * photo.height);
-  for (int y = border; y < photo.height - border; ++y) {
-    std::fill_n(&inside[y * photo.width + border], photo.width - 2 * border, 255);
-  }
-  MultiplyPlane(photo.weight, inside);
-}
-
 // A view without one pixel that counts would make a loss or a score of 0 / 0.
 bool IsWhollyMasked(const Photo& photo) {
   return !photo.weight.empty() &&
          std::ranges::all_of(photo.weight, [](uint8_t w) { return w == 0; });
 }
 
-// Each resampling blurs, so a photo that is only a little finer than the cutter wants stays as it
-// is.
-PhotoSize SizeToDecode(const Lens& lens, PhotoSize stored) {
-  if (lens.IsPinhole()) return {lens.width, lens.height};
-  if (stored.width < (ViewCutter::kFiner + 1) * lens.width) return stored;
-  return {ViewCutter::kFiner * lens.width, ViewCutter::kFiner * lens.height};
-}
-
-// The size of the batch's decoded photos, where all have one that will do. Otherwise their files'.
-PhotoSize SizeAtHand(const Capture& capture, const ViewBatch& batch) {
-  const auto decoded_size = [&](size_t index) {
-    const PhotoInput& input = capture.InputOf(capture.photos()[index]);
-    const Photo& photo = input.decoded;
-    return input.turned ? PhotoSize{photo.height, photo.width}
-                        : PhotoSize{photo.width, photo.height};
-  };
-  const PhotoSize smallest = decoded_size(
-      std::ranges::min(batch.photos, {}, [&](size_t index) { return decoded_size(index).width; }));
-  if (smallest.width >= batch.plan.lens().width) return smallest;
-  return capture.InputOf(capture.photos()[batch.photos[0]]).size;
-}
-
-absl::Status AddPixels(const CaptureFiles& files, const ViewBatch& batch,
-                       const LoadOptions& options, PixelUse use, Capture& capture,
-                       std::vector<std::vector<View>>& all_views) {
+// Alpha shows only once a photo is decoded, and is not counted.
+uint64_t BytesPerPhoto(const Capture& capture, const ViewBatch& batch) {
+  const PhotoInput& input = capture.InputOf(capture.photos()[batch.photos[0]]);
   const Lens& lens = batch.plan.lens();
-  const auto [width, height] = SizeToDecode(lens, SizeAtHand(capture, batch));
-  std::vector<ViewCutter> cutters;
-  if (use == PixelUse::kKeep && !lens.IsPinhole()) {
-    for (const PinholeView& view : batch.plan.views())
-      cutters.emplace_back(batch.plan, view.camera, width, height);
+  const bool weighted =
+      batch.plan.views().size() > 1 || !input.mask.empty() || input.blank_border > 0;
+  const bool shifted = !lens.IsPinhole() && lens.width == input.size.width;
+  const uint64_t planes = 3 + (weighted ? 1 : 0) + (shifted ? 1 : 0);
+  uint64_t bytes = 0;
+  for (const PinholeView& view : batch.plan.views())
+    bytes += planes * view.camera.width * view.camera.height;
+  return bytes;
+}
+
+// The last photos stay in memory, since a GPU keeps the first. Every pass of training reads each
+// photo once, so no choice by recent use would do better.
+std::vector<bool> ChooseOnDemand(const std::vector<ViewBatch>& batches, const LoadOptions& options,
+                                 Capture& capture) {
+  std::vector<bool> on_demand(capture.photos().size());
+  if (PhotoBytes(capture, batches) <= options.PhotoMemory()) return on_demand;
+  std::vector<uint64_t> bytes(on_demand.size());
+  for (const ViewBatch& batch : batches) {
+    for (const size_t index : batch.photos) bytes[index] = BytesPerPhoto(capture, batch);
   }
+  // The rest is for alpha, and for the photos that are being decoded.
+  uint64_t room = options.PhotoMemory() / 4 * 3;
+  for (size_t i = on_demand.size(); i-- > 0;) {
+    PhotoInput& input = capture.InputOf(capture.photos()[i]);
+    if (input.file.empty()) continue;
+    input.decoded = {};  // It may differ from what the file gives later.
+    on_demand[i] = bytes[i] > room || (options.eval && input.held_out);
+    if (!on_demand[i]) room -= bytes[i];
+  }
+  return on_demand;
+}
+
+absl::Status AddPixels(const ViewBatch& batch, const BatchReader& reader,
+                       const LoadOptions& options, PixelUse use, const std::vector<bool>& on_demand,
+                       Capture& capture, std::vector<std::vector<View>>& all_views) {
   return ForEachInParallel(batch.photos.size(), options.cancelled, [&](size_t i) -> absl::Status {
-    const PosedPhoto& posed = capture.photos()[batch.photos[i]];
-    PhotoInput& input = capture.InputOf(posed);
-    std::vector<View>& views = all_views[batch.photos[i]];
-    ASSIGN_OR_RETURN(Photo photo, ReadReducedPhoto(files, input, width, height, options.masks));
-    IgnoreBorder(1.0 * input.blank_border / capture.LensOf(posed).width, photo);
+    const size_t index = batch.photos[i];
+    const Lens& lens = capture.LensOf(capture.photos()[index]);
+    PhotoInput& input = capture.InputOf(capture.photos()[index]);
+    std::vector<View>& views = all_views[index];
+    ASSIGN_OR_RETURN(Photo photo, reader.Read(lens, input));
     input.quality = MeasureQuality(photo);
-    if (IsWhollyMasked(photo)) {
-      views.clear();
-    } else if (!cutters.empty()) {
-      // Held-out views are scored as any viewer would draw them.
-      const Sampling sampling =
-          options.eval && input.held_out ? Sampling::kAtCenters : Sampling::kShifted;
-      for (size_t k = 0; k < cutters.size(); ++k) views[k].photo = cutters[k].Cut(photo, sampling);
-      std::erase_if(views, [](const View& view) { return IsWhollyMasked(view.photo); });
-    } else if (use == PixelUse::kKeep) {
-      views[0].photo = std::move(photo);
+    if (IsWhollyMasked(photo)) views.clear();
+    if (views.empty() || use != PixelUse::kKeep) return absl::OkStatus();
+    // Held-out views are scored as any viewer would draw them.
+    const Sampling sampling =
+        options.eval && input.held_out ? Sampling::kAtCenters : Sampling::kShifted;
+    std::vector<Photo> faces = reader.Cut(std::move(photo), sampling);
+    std::vector<View> blank = std::exchange(views, {});
+    for (size_t face = 0; face < faces.size(); ++face) {
+      if (IsWhollyMasked(faces[face])) continue;
+      View& view = views.emplace_back(std::move(blank[face]));
+      view.photo = std::move(faces[face]);
+      if (on_demand[index]) reader.DecodeOnDemand(lens, input, face, sampling, view);
     }
     return absl::OkStatus();
   });
@@ -210,17 +174,8 @@ absl::StatusOr<std::vector<ViewBatch>> PlanViews(const CaptureFiles& files, int 
 
 uint64_t PhotoBytes(const Capture& capture, const std::vector<ViewBatch>& batches) {
   uint64_t bytes = 0;
-  for (const ViewBatch& batch : batches) {
-    const PhotoInput& input = capture.InputOf(capture.photos()[batch.photos[0]]);
-    const Lens& lens = batch.plan.lens();
-    const bool weighted =
-        batch.plan.views().size() > 1 || !input.mask.empty() || input.blank_border > 0;
-    const bool shifted = !lens.IsPinhole() && lens.width == input.size.width;
-    const int planes = 3 + (weighted ? 1 : 0) + (shifted ? 1 : 0);
-    for (const PinholeView& view : batch.plan.views()) {
-      bytes += batch.photos.size() * view.camera.width * view.camera.height * planes;
-    }
-  }
+  for (const ViewBatch& batch : batches)
+    bytes += batch.photos.size() * BytesPerPhoto(capture, batch);
   return bytes;
 }
 
@@ -229,6 +184,8 @@ absl::StatusOr<std::vector<std::vector<View>>> MakeViews(const CaptureFiles& fil
                                                          const LoadOptions& options, PixelUse use,
                                                          Capture& capture) {
   std::vector<std::vector<View>> views(capture.photos().size());
+  const std::vector<bool> on_demand =
+      use == PixelUse::kKeep ? ChooseOnDemand(batches, options, capture) : std::vector<bool>();
   RETURN_IF_ERROR(ForEachInParallel(batches.size(), options.cancelled, [&](size_t i) {
     for (const size_t index : batches[i].photos) {
       const PosedPhoto& photo = capture.photos()[index];
@@ -236,8 +193,12 @@ absl::StatusOr<std::vector<std::vector<View>>> MakeViews(const CaptureFiles& fil
         views[index].push_back(ViewWithoutPixels(photo, capture.InputOf(photo), view));
       }
     }
-    return use == PixelUse::kNone ? absl::OkStatus()
-                                  : AddPixels(files, batches[i], options, use, capture, views);
+    if (use == PixelUse::kNone) return absl::OkStatus();
+    const auto reader = std::make_shared<BatchReader>(files, capture, batches[i], options.masks);
+    if (use == PixelUse::kKeep) reader->MakeCutters();
+    RETURN_IF_ERROR(AddPixels(batches[i], *reader, options, use, on_demand, capture, views));
+    if (batches[i].photos.size() * kMostLensesWithCutters < views.size()) reader->DropCutters();
+    return absl::OkStatus();
   }));
   std::vector<std::string> masked;
   for (size_t i = 0; i < views.size(); ++i) {

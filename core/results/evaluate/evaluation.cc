@@ -6,6 +6,7 @@
 #include "common/bytes.h"
 #include "common/child_process.h"
 #include "common/status_macros.h"
+#include "core/capture/photos_ahead.h"
 #include "core/image/photo_ops.h"
 #include "core/results/fed_program.h"
 #include "core/results/pictures.h"
@@ -14,15 +15,14 @@ namespace splatkiln {
 namespace {
 
 // Adds one of `count` views.
-absl::Status AddView(Renderer& renderer, const View& view, size_t count, Vec3f background,
-                     Evaluation& evaluation) {
+absl::Status AddView(Renderer& renderer, const View& view, const Photo& pixels, size_t count,
+                     Vec3f background, Evaluation& evaluation) {
   // A render equal to its photo has an infinite PSNR, which no mean or JSON file can hold.
   constexpr double kMaxPsnr = 100;
-  ASSIGN_OR_RETURN(
-      Score score,
-      view.photo.shift.empty()
-          ? renderer.Compare(view, background)
-          : renderer.Compare(ResizeView(view, view.photo.width, view.photo.height), background));
+  View whole = {.name = view.name, .camera = view.camera, .photo_id = view.photo_id};
+  const bool as_it_is = !view.source && view.photo.shift.empty();
+  if (!as_it_is) whole.photo = ResizePhoto(pixels, pixels.width, pixels.height);
+  ASSIGN_OR_RETURN(Score score, renderer.Compare(as_it_is ? view : whole, background));
   score.psnr = Min(score.psnr, kMaxPsnr);
   evaluation.views.push_back({view.name, score, std::nullopt});
   evaluation.mean.psnr += score.psnr / static_cast<double>(count);
@@ -43,8 +43,12 @@ void CopyIgnoredPixels(const std::vector<uint8_t>& weights, const Photo& photo, 
 absl::StatusOr<Evaluation> Evaluate(Renderer& renderer, absl::Span<const View> views,
                                     Vec3f background, OnView on_view) {
   Evaluation evaluation;
+  std::vector<const View*> in_order;
+  for (const View& view : views) in_order.push_back(&view);
+  PhotosAhead ahead(std::move(in_order));
   for (const View& view : views) {
-    RETURN_IF_ERROR(AddView(renderer, view, views.size(), background, evaluation));
+    ASSIGN_OR_RETURN(const HeldPhoto pixels, ahead.Take(view));
+    RETURN_IF_ERROR(AddView(renderer, view, *pixels, views.size(), background, evaluation));
     RETURN_IF_ERROR(on_view(evaluation.views.size()));
   }
   return evaluation;
@@ -56,7 +60,8 @@ absl::StatusOr<Evaluation> EvaluateSample(Renderer& renderer, absl::Span<const V
   Evaluation evaluation;
   for (size_t i = 0; i < count; ++i) {
     const View& view = views[(2 * i + 1) * views.size() / (2 * count)];
-    RETURN_IF_ERROR(AddView(renderer, view, count, background, evaluation));
+    ASSIGN_OR_RETURN(const HeldPhoto pixels, view.Pixels());
+    RETURN_IF_ERROR(AddView(renderer, view, *pixels, count, background, evaluation));
   }
   return evaluation;
 }
@@ -68,9 +73,10 @@ absl::Status AddLpips(Renderer& renderer, absl::Span<const View> views, Vec3f ba
                    FedProgram::Start({SiblingProgram("splatkiln-lpips"), network}));
   for (size_t i = 0; i < views.size(); ++i) {
     const View& view = views[i];
-    const Photo photo = ShownPhoto(view.photo, view.photo.width, view.photo.height, background);
+    ASSIGN_OR_RETURN(const HeldPhoto pixels, view.Pixels());
+    const Photo photo = ShownPhoto(*pixels, pixels->width, pixels->height, background);
     ASSIGN_OR_RETURN(Photo render, Draw(renderer, view.camera, background));
-    CopyIgnoredPixels(view.photo.weight, photo, render);
+    CopyIgnoredPixels(pixels->weight, photo, render);
     std::string size;
     AppendBytes(size, Vec2<int32_t>{photo.width, photo.height});
     RETURN_IF_ERROR(scorer.Feed({size, PixelBytes(render), PixelBytes(photo)}));

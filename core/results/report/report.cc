@@ -42,9 +42,10 @@ absl::Status DrawComparisons(Renderer& renderer, const std::vector<View>& views,
     const View& view = *std::ranges::find(views, scores[index].name, &View::name);
     const Camera camera = Within(view.camera, kSide);
     ASSIGN_OR_RETURN(Photo render, Draw(renderer, camera, background));
+    ASSIGN_OR_RETURN(const HeldPhoto photo, view.Pixels());
     report.comparisons.push_back(
         {rank, scores[index], AsShown(std::move(render), view.orientation),
-         AsShown(ShownPhoto(view.photo, camera.width, camera.height, background),
+         AsShown(ShownPhoto(*photo, camera.width, camera.height, background),
                  view.orientation)});
   }
   return absl::OkStatus();
