@@ -39,7 +39,7 @@ void JobEditor::Enqueue() {
     record_.set_deadline(absl::ToUnixMicros(now_ + FromProto(job_.spec().deadline())));
   }
   if (!is_new) Note(v1::LogLine::INFO, "queued again by request");
-  tables_.Save(record_);
+  LacksParts() ? WaitForParts() : Save();
 }
 
 void JobEditor::Lease(const v1::Worker& worker) {
@@ -62,7 +62,7 @@ void JobEditor::Lease(const v1::Worker& worker) {
   first.set_stage(v1::Progress::PREPARING);
   TakeProgress(first);
   Note(v1::LogLine::INFO, absl::StrCat("attempt ", job_.attempt(), " went to ", worker.name()));
-  tables_.Save(record_);
+  Save();
   tables_.MarkServed(record_);
 }
 
@@ -73,10 +73,12 @@ void JobEditor::Apply(const v1::Report& report, const v1::Worker& worker) {
   if (outcome.device_fault()) tables_.AddFault(worker.name(), job_.id(), now_ + kFaultMemory);
   switch (outcome.kind()) {
     case v1::Outcome::SUCCEEDED:
+      // Only its own job reads a part's result, and that where it lies.
+      if (IsPart(record_)) return End(v1::Job::SUCCEEDED);
       ReleaseLease();
       record_.set_sealed(true);
       *job_.mutable_metrics() = outcome.metrics();
-      tables_.Save(record_);
+      Save();
       break;
     case v1::Outcome::FAILED: {
       const absl::Status error = FromProto(outcome.error());
@@ -90,12 +92,17 @@ void JobEditor::Apply(const v1::Report& report, const v1::Worker& worker) {
     case v1::Outcome::HANDED_BACK:
       HandBack(absl::StrCat(worker.name(), " handed the job back"), "handed_back");
       break;
+    case v1::Outcome::SPLIT:
+      Split(outcome);
+      break;
     default:
-      if (logged || moved) tables_.Save(record_);
+      if (logged || moved) Save();
   }
 }
 
 void JobEditor::End(v1::Job::State state, const absl::Status& error) {
+  if (IsPart(record_)) tables_.Delete(record_);
+  DropParts();
   ReleaseLease();
   record_.clear_sealed();
   record_.clear_not_before();
@@ -108,8 +115,9 @@ void JobEditor::End(v1::Job::State state, const absl::Status& error) {
     *job_.mutable_error() = ToProto(error);
     Note(v1::LogLine::ERROR, absl::StrCat(NameOf(state), ": ", error.message()));
   }
+  if (IsPart(record_)) return TellWhole();
   tables_.AfterCommit([&metrics = parts_.metrics, state] { metrics.JobEnded(NameOf(state)); });
-  tables_.Save(record_);
+  Save();
   if (parts_.policy.notifies) tables_.AddNotice(job_);
 }
 
@@ -121,7 +129,7 @@ void JobEditor::HandBack(const std::string& why, const std::string& reason_label
   Note(v1::LogLine::INFO, "queued again: " + why);
   tables_.AfterCommit(
       [&metrics = parts_.metrics, reason_label] { metrics.JobRequeued(reason_label); });
-  tables_.Save(record_);
+  Save();
 }
 
 void JobEditor::Charge(const absl::Status& error, const std::string& reason_label) {
@@ -150,7 +158,12 @@ void JobEditor::LimitTimers() {
   record_.set_not_before(not_before);
   record_.set_stuck_time(stuck_time);
   record_.set_deadline(deadline);
+  Save();
+}
+
+void JobEditor::Save() {
   tables_.Save(record_);
+  if (IsPart(record_)) TellWhole();
 }
 
 absl::Duration JobEditor::Backoff() const {
@@ -176,10 +189,19 @@ void JobEditor::Note(v1::LogLine::Level level, const std::string& text) {
 }
 
 void JobEditor::AddEvent(v1::Event event) {
+  if (IsPart(record_)) {
+    if (event.has_log()) lines_.push_back(event.log());
+    return;
+  }
   if (event.has_log() && record_.log_lines() >= kMaxLogLines) return;
   *event.mutable_time() = ToProto(now_);
   event.set_attempt(job_.attempt());
   tables_.Append(record_, event);
+}
+
+void JobEditor::AddWarning(const std::string& text) {
+  if (job_.warnings_size() < kMaxWarnings && std::ranges::count(job_.warnings(), text) == 0)
+    job_.add_warnings(text);
 }
 
 bool JobEditor::TakeLog(const v1::Report& report) {
@@ -191,11 +213,7 @@ bool JobEditor::TakeLog(const v1::Report& report) {
     v1::Event event;
     *event.mutable_log() = line;
     AddEvent(std::move(event));
-    const auto& warnings = job_.warnings();
-    if (line.level() == v1::LogLine::WARNING && warnings.size() < kMaxWarnings &&
-        std::find(warnings.begin(), warnings.end(), line.text()) == warnings.end()) {
-      job_.add_warnings(line.text());
-    }
+    if (line.level() == v1::LogLine::WARNING) AddWarning(line.text());
   }
   return record_.worker_log_lines() != known;
 }
@@ -211,6 +229,12 @@ bool JobEditor::TakeProgress(const v1::Progress& progress) {
   const bool waits_for_another = progress.stage() == v1::Progress::PREFETCHED;
   record_.set_stuck_time(
       waits_for_another ? 0 : absl::ToUnixMicros(now_ + parts_.policy.progress_timeout));
+  Sample();
+  return true;
+}
+
+void JobEditor::Sample() {
+  const v1::Progress& progress = job_.progress();
   if (progress.gaussians() > 0 &&
       progress.step() - record_.sampled_step() > progress.total_steps() / kMaxSamplesPerAttempt) {
     record_.set_sampled_step(progress.step());
@@ -218,7 +242,6 @@ bool JobEditor::TakeProgress(const v1::Progress& progress) {
     *event.mutable_sample() = progress;
     AddEvent(std::move(event));
   }
-  return true;
 }
 
 void JobEditor::EndStage() {

@@ -4,15 +4,25 @@
 //      ^                 |
 //      '-- hand back, ---+--> FAILED or CANCELLED
 //          or retry
+//
+// An attempt may also split its job. The job then stays RUNNING without a lease, while its parts go
+// through these states as jobs of their own. When the last succeeds it is QUEUED again, and when
+// one fails it fails. A part exists only until it or its job ends, and only workers know of it.
 #pragma once
 
 #include <string>
+#include <vector>
 
 #include "server/parts.h"
 
 namespace splatkiln {
 
+// For the job's assignment.
+v1::Split SplitOf(const JobRecord& record);
+
 // Changes one job within a transaction. Each of its state changes ends by saving the job.
+// A part's changes reach its job, and a job's end its parts, so records of either that were read
+// earlier are stale afterwards.
 class JobEditor {
  public:
   JobEditor(const ServerParts& parts, Tables& tables, JobRecord& record)
@@ -31,21 +41,33 @@ class JobEditor {
   void LimitTimers();
 
  private:
+  void Save();
   absl::Duration Backoff() const;
   // Keeps the job for workers that have `program`. False, with no change, if none is connected.
   bool RequireProgram(const std::string& program);
   void Note(v1::LogLine::Level level, const std::string& text);
   void AddEvent(v1::Event event);
+  void AddWarning(const std::string& text);
+  void Sample();
   bool TakeLog(const v1::Report& report);
   bool TakeProgress(const v1::Progress& progress);
   void EndStage();
   void ReleaseLease();
+
+  // In split_jobs.cc.
+  void Split(const v1::Outcome& outcome);
+  bool LacksParts() const;
+  void WaitForParts();
+  void DropParts();
+  void TellWhole();
+  void HearFrom(const JobRecord& source, const std::vector<v1::LogLine>& lines);
 
   const ServerParts& parts_;
   Tables& tables_;
   JobRecord& record_;
   v1::Job& job_;
   const absl::Time now_ = parts_.now();
+  std::vector<v1::LogLine> lines_;  // Of a part, for its job's log.
 };
 
 }  // namespace splatkiln

@@ -105,7 +105,7 @@ absl::StatusOr<JobRecord> Draft(const Storage& storage, const Caller& caller,
 
 absl::StatusOr<JobRecord> FindVisible(Tables& tables, const Caller& caller, const std::string& id) {
   std::optional<JobRecord> record = IsShortLine(id, 64) ? tables.Find(id) : std::nullopt;
-  if (!record || !caller.MaySee(record->job().owner())) {
+  if (!record || IsPart(*record) || !caller.MaySee(record->job().owner())) {
     return absl::NotFoundError(
         absl::StrCat("no job has the id '", ValidUtf8(OneLine(id.substr(0, 64))), "'"));
   }
@@ -293,7 +293,7 @@ absl::StatusOr<v1::JobList> Jobs::ChangeEach(const Caller& caller, const v1::Job
 
 absl::StatusOr<v1::JobList> Jobs::Cancel(const Caller& caller, const v1::JobIds& ids) {
   return ChangeEach(caller, ids, [&](Tables& tables, JobRecord& record) {
-    if (record.job().state() == v1::Job::QUEUED) {
+    if (record.job().state() == v1::Job::QUEUED || WaitsForParts(record)) {
       JobEditor(parts_, tables, record).End(v1::Job::CANCELLED);
     } else if (!record.worker_id().empty() && !record.job().cancel_requested()) {
       record.mutable_job()->set_cancel_requested(true);

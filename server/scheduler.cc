@@ -32,10 +32,11 @@ void Assign(const JobRecord& record, v1::SynchronizeResponse& response) {
   *assignment->mutable_spec() = record.job().spec();
   *assignment->mutable_inputs() = record.inputs();
   assignment->set_owner(record.job().owner());
+  if (record.has_split()) *assignment->mutable_split() = SplitOf(record);
 }
 
 // The owner with the fewest running jobs goes first, and among equals the one served longest ago.
-// An owner's own jobs go by priority, then by age.
+// An owner's own jobs go by priority, then by urgency, then by age.
 std::optional<JobRecord> PickFairly(Tables& tables, const std::vector<Tally>& tallies,
                                     const std::string& offers, Availability availability) {
   std::map<std::string, int64_t> running;
@@ -45,13 +46,13 @@ std::optional<JobRecord> PickFairly(Tables& tables, const std::vector<Tally>& ta
   const v1::Job::State state =
       availability == Availability::kReady ? v1::Job::QUEUED : v1::Job::RUNNING;
   std::optional<JobRecord> best;
-  std::tuple<int64_t, int64_t, int64_t, int64_t> best_rank;
+  std::tuple<int64_t, int64_t, int64_t, int, int64_t> best_rank;
   for (const Tally& tally : tallies) {
     if (tally.state != state || !Satisfies(offers, tally.needs)) continue;
     std::optional<JobRecord> next = tables.Next(tally, availability);
     if (!next) continue;
     const std::tuple rank(running[tally.owner], tally.last_served,
-                          -int64_t{next->job().spec().priority()}, next->number());
+                          -int64_t{next->job().spec().priority()}, -static_cast<int>(UrgencyOf(*next)), next->number());
     if (!best || rank < best_rank) {
       best = std::move(next);
       best_rank = rank;
@@ -80,6 +81,7 @@ std::vector<JobRecord> TakeReports(const ServerParts& parts, Tables& tables,
   };
   std::vector<JobRecord> held;
   for (JobRecord& record : tables.HeldBy(request.worker().id())) {
+    if (!tables.Refresh(record)) continue;
     const auto report = std::find_if(request.reports().begin(), request.reports().end(),
                                      [&](const auto& one) { return reports_on(one, record); });
     JobEditor editor(parts, tables, record);
@@ -194,6 +196,7 @@ absl::Status Scheduler::Publish(const JobRecord& sealed) {
 void Scheduler::ExpireWorker(Tables& tables, const std::string& worker_id) {
   std::vector<JobRecord> held = tables.HeldBy(worker_id);
   for (JobRecord& record : held) {
+    if (!tables.Refresh(record)) continue;
     const std::string why =
         absl::StrCat("the worker ", record.job().worker(), " died or fell silent while ",
                      NameOf(record.job().progress().stage()));
@@ -235,8 +238,9 @@ absl::Status Scheduler::FollowClock() {
     grace_end_ = now + parts_.policy.lease_time;
     RETURN_IF_ERROR(parts_.store.Write([&](Tables& tables) {
       tables.LimitExpiries(grace_end_);
-      for (JobRecord& record : tables.DueAfter(now))
-        JobEditor(parts_, tables, record).LimitTimers();
+      for (JobRecord& record : tables.DueAfter(now)) {
+        if (tables.Refresh(record)) JobEditor(parts_, tables, record).LimitTimers();
+      }
       return absl::OkStatus();
     }));
   }
@@ -267,6 +271,7 @@ absl::Status Scheduler::Tick() {
       for (const std::string& id : tables.ExpiredWorkers(now)) ExpireWorker(tables, id);
     }
     for (JobRecord& record : tables.Due(now)) {
+      if (!tables.Refresh(record) || HasEnded(record.job())) continue;
       record.sealed() ? sealed.push_back(record) : HandleDue(tables, record, may_blame_workers);
     }
     return absl::OkStatus();

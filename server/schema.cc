@@ -52,6 +52,14 @@ constexpr std::array kAddedInVersion3 = {
     "CREATE INDEX notices_by_due ON notices (due, sequence)",
 };
 
+constexpr std::array kAddedInVersion4 = {
+    "ALTER TABLE jobs ADD COLUMN urgency BIGINT NOT NULL DEFAULT 0",
+    "DROP INDEX jobs_to_take",
+    R"(CREATE INDEX jobs_to_take
+       ON jobs (availability, owner, needs, priority DESC, urgency DESC, number)
+       WHERE availability > 0)",
+};
+
 // No worker offers it any more, so a job that asked for it would wait for ever.
 void ForgetColmap(Sql& sql) {
   Tables tables(sql);
@@ -84,9 +92,13 @@ absl::Status UpgradeSchema(Sql& sql) {
   }
   if (version < 3) {
     for (const char* statement : kAddedInVersion3) sql(statement);
-    ForgetColmap(sql);
     sql("UPDATE meta SET version = 3");
   }
+  if (version < 4) {
+    for (const char* statement : kAddedInVersion4) sql(statement);
+    sql("UPDATE meta SET version = 4");
+  }
+  if (version < 3) ForgetColmap(sql);  // Saving a job takes today's tables.
   return absl::OkStatus();
 }
 

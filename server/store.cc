@@ -13,7 +13,8 @@
 namespace splatkiln {
 namespace {
 
-static_assert(v1::Job::QUEUED == 1 && v1::Job::RUNNING == 2, "the SQL spells these out");
+static_assert(v1::Job::QUEUED == 1 && v1::Job::RUNNING == 2 && int(Urgency::kPart) == 1,
+              "the SQL spells these out");
 constexpr const char* kUnfinishedReader =
     "SELECT reader.number FROM uses JOIN jobs reader ON reader.number = uses.job "
     "WHERE reader.state <= 2 AND uses.folder = $1 LIMIT 1";
@@ -56,7 +57,17 @@ std::optional<JobRecord> First(std::vector<JobRecord> records) {
 
 }  // namespace
 
+bool WaitsForParts(const JobRecord& record) {
+  return record.job().state() == v1::Job::RUNNING && record.worker_id().empty() && !record.sealed();
+}
+
+Urgency UrgencyOf(const JobRecord& record) {
+  if (!record.has_split()) return Urgency::kWhole;
+  return IsPart(record) ? Urgency::kPart : Urgency::kAfterParts;
+}
+
 std::string NeedsOf(const JobRecord& record) {
+  if (WaitsForParts(record)) return "";
   const v1::JobSpec& spec = record.job().spec();
   std::string needs = absl::StrCat(NameOf(spec.kind()), " ", BackendOf(spec.options()));
   for (const std::string& program : record.programs()) absl::StrAppend(&needs, " ", program);
@@ -93,6 +104,13 @@ std::optional<JobRecord> Tables::Find(const std::string& id) {
   return First(Select("jobs WHERE id = $1", {id}));
 }
 
+bool Tables::Refresh(JobRecord& record) {
+  if (!record.has_split()) return true;
+  std::optional<JobRecord> now = Find(record.job().id());
+  if (now) record = *std::move(now);
+  return now.has_value();
+}
+
 std::vector<JobRecord> Tables::OfRequest(const std::string& owner, const std::string& request_id) {
   return Select("jobs WHERE request_id <> '' AND request_id = $1 AND owner = $2 ORDER BY number",
                 {request_id, owner});
@@ -114,6 +132,7 @@ std::vector<JobRecord> Tables::List(const v1::ListJobsRequest& filter, int64_t b
                           ? "jobs WHERE number < $1"
                           : "labels driver CROSS JOIN jobs WHERE number = driver.job AND "
                             "driver.job < $1";
+  query += " AND urgency <> 1";
   bool driving = true;
   for (const auto& [key, value] : filter.labels()) {
     if (!driving) query += " AND EXISTS (SELECT 1 FROM labels WHERE labels.job = number";
@@ -130,7 +149,7 @@ std::vector<JobRecord> Tables::List(const v1::ListJobsRequest& filter, int64_t b
 std::optional<JobRecord> Tables::Next(const Tally& queue, Availability availability) {
   return First(
       Select("jobs WHERE availability > 0 AND availability = $1 AND owner = $2 AND needs = $3 "
-             "ORDER BY priority DESC, number LIMIT 1",
+             "ORDER BY priority DESC, urgency DESC, number LIMIT 1",
              {static_cast<int64_t>(availability), queue.owner, queue.needs}));
 }
 
@@ -185,14 +204,14 @@ void Tables::Save(JobRecord& record) {
   Parameters columns = {
       record.number(),    job.state(),     static_cast<int64_t>(availability),
       record.worker_id(), DueTime(record), absl::ToUnixMicros(FromProto(job.end_time())),
-      job.sequence(),     Blob{bytes},     needs};
+      job.sequence(),     Blob{bytes},     needs, static_cast<int64_t>(UrgencyOf(record))};
   if (is_new) {
     columns.insert(columns.end(),
                    {job.id(), job.owner(), record.request_id(), job.spec().priority()});
     sql_(
         "INSERT INTO jobs (number, state, availability, worker, due, ended, sequence, record, "
-        "needs, id, owner, request_id, priority) "
-        "VALUES ($1, $2, $3, $4, $5, $6, $7, $8, $9, $10, $11, $12, $13)",
+        "needs, urgency, id, owner, request_id, priority) "
+        "VALUES ($1, $2, $3, $4, $5, $6, $7, $8, $9, $10, $11, $12, $13, $14)",
         columns);
     for (const auto& [key, value] : job.spec().labels()) {
       sql_("INSERT INTO labels VALUES ($1, $2, $3)", {key, value, record.number()});
@@ -205,14 +224,17 @@ void Tables::Save(JobRecord& record) {
   } else {
     sql_(
         "UPDATE jobs SET state = $2, availability = $3, worker = $4, due = $5, ended = $6, "
-        "sequence = $7, record = $8, needs = $9 WHERE number = $1",
+        "sequence = $7, record = $8, needs = $9, urgency = $10 WHERE number = $1",
         columns);
   }
   changes_.push_back({job.id(), availability, job.sequence()});
 }
 
 void Tables::Delete(const JobRecord& record) {
-  sql_("DELETE FROM jobs WHERE number = $1", {record.number()});
+  for (const auto& row :
+       sql_("DELETE FROM jobs WHERE number = $1 RETURNING needs, state", {record.number()})) {
+    Count(record.job().owner(), row[0].bytes, row[1].number, -1);
+  }
   sql_("DELETE FROM events WHERE job = $1", {record.number()});
   for (const auto& [key, value] : record.job().spec().labels()) {
     sql_("DELETE FROM labels WHERE key = $1 AND value = $2 AND job = $3",
@@ -221,14 +243,13 @@ void Tables::Delete(const JobRecord& record) {
   for (const auto& [role, input] : record.inputs()) {
     sql_("DELETE FROM uses WHERE folder = $1 AND job = $2", {input.folder(), record.number()});
   }
-  Count(record.job().owner(), NeedsOf(record), record.job().state(), -1);
 }
 
 bool Tables::InUse(const std::string& folder) { return !sql_(kUnfinishedReader, {folder}).empty(); }
 
 void Tables::Count(const std::string& owner, const std::string& needs, int64_t state,
                    int64_t change) {
-  if (state > v1::Job::RUNNING) return;
+  if (state > v1::Job::RUNNING || needs.empty()) return;
   sql_(
       "INSERT INTO tallies VALUES ($1, $2, $3, $4) "
       "ON CONFLICT (state, owner, needs) DO UPDATE SET jobs = tallies.jobs + $4",

@@ -15,7 +15,7 @@ namespace splatkiln {
 
 using store::JobRecord;
 
-constexpr int kStoreVersion = 3;
+constexpr int kStoreVersion = 4;
 
 // Whether a worker may take a job now. These numbers are stored.
 enum class Availability { kNone = 0, kReady = 1, kPrefetched = 2 };
@@ -41,7 +41,16 @@ struct Notice {
   int64_t tries;
 };
 
-// What a job needs and what a worker offers, as text that the store can group by.
+inline bool IsPart(const JobRecord& record) { return record.split().has_part(); }
+bool WaitsForParts(const JobRecord& record);
+
+// Among jobs of one priority, the highest goes first: work that was begun is ended before more is.
+// These numbers are stored.
+enum class Urgency { kWhole = 0, kPart = 1, kAfterParts = 2 };
+Urgency UrgencyOf(const JobRecord& record);
+
+// What a job needs and what a worker offers, as text that the store can group by. A job that
+// waits for its parts needs nothing, and is in no tally.
 std::string NeedsOf(const JobRecord& record);
 std::string OffersOf(const v1::SynchronizeRequest& request);
 bool Satisfies(const std::string& offers, const std::string& needs);
@@ -56,11 +65,14 @@ class Tables {
   const absl::Status& status() const { return sql_.status(); }
 
   std::optional<JobRecord> Find(const std::string& id);
+  // Reads it again if an edit of another job may have changed it. False if that removed it.
+  bool Refresh(JobRecord& record);
   std::vector<JobRecord> OfRequest(const std::string& owner, const std::string& request_id);
   std::vector<JobRecord> HeldBy(const std::string& worker_id);
-  // Newest first, among the jobs numbered below `before`. The filter's paging is not read.
+  // Newest first, among the jobs numbered below `before`. Leaves out parts, and reads no paging
+  // from the filter.
   std::vector<JobRecord> List(const v1::ListJobsRequest& filter, int64_t before, int limit);
-  // The job of the highest priority, and among those the oldest.
+  // The job of the highest priority, and among those the most urgent, and then the oldest.
   std::optional<JobRecord> Next(const Tally& queue, Availability availability);
   std::optional<JobRecord> FirstQueued();
   // Some of the jobs that are sealed, or whose deadline, back-off or progress timeout has come.

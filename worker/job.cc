@@ -48,8 +48,15 @@ Job::Job(v1::Assignment assignment, JobEnvironment environment, Device& device, 
   report_.mutable_progress()->set_stage(v1::Progress::PREPARING);
 }
 
-std::filesystem::path Job::result_folder() const {
-  return environment_.output_dir / AttemptResultFolder(lease().job_id(), lease().attempt());
+fs::path Job::result_folder() const { return ResultFolderOf(lease()); }
+
+fs::path Job::ResultFolderOf(const v1::Lease& attempt) const {
+  return environment_.output_dir / AttemptResultFolder(attempt.job_id(), attempt.attempt());
+}
+
+void Job::SplitInto(const std::vector<int>& part_steps) {
+  const std::lock_guard lock(mutex_);
+  outcome_.mutable_part_steps()->Assign(part_steps.begin(), part_steps.end());
 }
 
 absl::StatusOr<InputPath> Job::Input(const std::string& role) const {
@@ -197,7 +204,8 @@ void Job::Run(const JobFunction& function) {
   const bool fault = holds_device_ && absl::IsInternal(status);
   if (std::exchange(holds_device_, false)) device_.Release(fault ? status : absl::OkStatus());
   memory_.Release(std::exchange(reserved_bytes_, 0));
-  v1::Outcome::Kind kind = v1::Outcome::SUCCEEDED;
+  v1::Outcome::Kind kind =
+      outcome_.part_steps().empty() ? v1::Outcome::SUCCEEDED : v1::Outcome::SPLIT;
   if (!status.ok()) {
     RemoveTree(result_folder());
     kind = absl::IsCancelled(status) ? v1::Outcome::HANDED_BACK : v1::Outcome::FAILED;

@@ -6,6 +6,9 @@
 // server then publishes. If it returns UNAVAILABLE, ABORTED or INTERNAL the job is tried again;
 // INTERNAL while it holds the device also ends the worker. CANCELLED hands the job back. Any other
 // error fails the job.
+//
+// A function may also call SplitInto and succeed. It is then run for each part, on any worker, and
+// once more for the job itself when they are done.
 #pragma once
 
 #include <atomic>
@@ -14,6 +17,7 @@
 #include <map>
 #include <mutex>
 #include <string>
+#include <vector>
 
 #include "absl/status/statusor.h"
 #include "absl/time/time.h"
@@ -52,6 +56,13 @@ class Job {
   const std::string& owner() const { return assignment_.owner(); }
   const JobEnvironment& environment() const { return environment_; }
   std::filesystem::path result_folder() const;
+
+  // Has the job wait for parts that train so many steps each. They can read result_folder(), which
+  // is not published.
+  void SplitInto(const std::vector<int>& part_steps);
+  // Null unless this is a part, or a job whose parts are done.
+  const v1::Split* split() const { return assignment_.has_split() ? &assignment_.split() : nullptr; }
+  std::filesystem::path ResultFolderOf(const v1::Lease& attempt) const;
 
   bool HasInput(const std::string& role) const { return assignment_.inputs().contains(role); }
   absl::StatusOr<InputPath> Input(const std::string& role) const;

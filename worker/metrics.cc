@@ -35,7 +35,7 @@ struct WorkerMetrics::Series {
 
 WorkerMetrics::WorkerMetrics() : series_(std::make_unique<Series>()) {
   series_->build.Set(1);
-  for (const char* outcome : {"succeeded", "failed", "handed_back"}) {
+  for (const char* outcome : {"succeeded", "failed", "handed_back", "split"}) {
     series_->attempts.Add({{"outcome", outcome}});
   }
 }
