@@ -8,6 +8,7 @@
 #include "common/memory_limit.h"
 #include "common/status_macros.h"
 #include "core/backend/memory_estimate.h"
+#include "core/capture/photos_ahead.h"
 #include "core/cpu/posing/feature_device.h"
 #include "core/cpu/raster/binning.h"
 #include "core/cpu/raster/blending.h"
@@ -79,8 +80,12 @@ class CpuSession final : public Session {
 
   absl::StatusOr<float> Run(absl::Span<const Step> steps) override {
     double total = 0;
+    std::vector<const View*> views;
+    for (const Step& step : steps) views.push_back(&options_.views[step.view]);
+    PhotosAhead ahead(std::move(views));
     for (const Step& step : steps) {
-      const Photo& photo = options_.views[step.view].photo;
+      ASSIGN_OR_RETURN(const HeldPhoto pixels, ahead.Take(options_.views[step.view]));
+      const Photo& photo = *pixels;
       ASSIGN_OR_RETURN(const BlendedImage* image,
                        Draw(step.viewpoint, step.sh_degree, {step.background}, BytesOf(photo)));
       total += loss_.Differentiate(image->color, photo, step);

@@ -4,23 +4,12 @@
 #include <utility>
 
 #include "absl/strings/str_format.h"
-#include "common/memory_limit.h"
 #include "common/status_macros.h"
 #include "core/capture/views/diagnosis.h"
 #include "core/capture/views/measure_photos.h"
 
 namespace splatkiln {
 namespace {
-
-// Refusing now is kinder than being killed halfway through decoding.
-absl::Status CheckMemory(uint64_t photo_bytes) {
-  const uint64_t memory = HostMemoryLimit();
-  if (photo_bytes <= memory / 4 * 3) return absl::OkStatus();
-  return absl::InvalidArgumentError(
-      absl::StrFormat("the decoded photos would take %.1f GB of this machine's %.1f GB. Reduce "
-                      "them with --resolution.",
-                      static_cast<double>(photo_bytes) / 1e9, static_cast<double>(memory) / 1e9));
-}
 
 absl::Status CheckSplit(const CaptureFiles& files, const Capture& capture) {
   const auto held_out = std::ranges::count_if(
@@ -49,10 +38,8 @@ absl::StatusOr<BuiltScene> BuildScene(const CaptureFiles& files, const LoadOptio
   ASSIGN_OR_RETURN(const std::vector<ViewBatch> batches,
                    PlanViews(files, options.resolution, capture));
   const uint64_t photo_bytes = PhotoBytes(capture, batches);
-  if (use != PixelUse::kNone)
-    RETURN_IF_ERROR(files.Blame(capture.source, CheckMemory(photo_bytes)));
   if (use == PixelUse::kKeep && options.reserve_memory)
-    RETURN_IF_ERROR(options.reserve_memory(photo_bytes));
+    RETURN_IF_ERROR(options.reserve_memory(std::min(photo_bytes, options.PhotoMemory())));
   ASSIGN_OR_RETURN(auto views, MakeViews(files, batches, options, use, capture));
 
   Reconstruction& reconstruction = capture.reconstruction;

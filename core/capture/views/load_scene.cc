@@ -1,5 +1,6 @@
 #include "core/capture/views/load_scene.h"
 
+#include "common/memory_limit.h"
 #include "common/status_macros.h"
 #include "core/capture/readers/read_capture.h"
 #include "core/capture/tidy_capture.h"
@@ -18,7 +19,7 @@ absl::StatusOr<Scene> Build(const CaptureFiles& files, const LoadOptions& option
 }  // namespace
 
 uint64_t LoadOptions::PhotoMemory() const {
-  return photo_memory > 0 ? photo_memory : UINT64_MAX;
+  return photo_memory > 0 ? photo_memory : HostMemoryLimit() / 2;
 }
 
 absl::StatusOr<Scene> LoadScene(const fs::path& path, const LoadOptions& options) {

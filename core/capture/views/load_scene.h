@@ -39,7 +39,7 @@ struct LoadOptions {
   std::function<bool()> cancelled;
   // Told how many bytes the photos will take, before any is decoded. It may wait for room.
   std::function<absl::Status(uint64_t)> reserve_memory;
-  // The most bytes of photos to hold; the others get a View::source. 0: all of them.
+  // The most bytes of photos to hold; the others get a View::source. 0: half of the host's memory.
   uint64_t photo_memory = 0;
 
   uint64_t PhotoMemory() const;
