@@ -201,6 +201,12 @@ absl::Status ValidateJobOptions(const v1::JobOptions& options) {
   if (options.has_resolution() && options.resolution() == 0) {
     return absl::InvalidArgumentError("resolution is 0 but must be 1, 2, 4, 8, a width, or -1");
   }
+  if (int blocks = 0; absl::SimpleAtoi(options.blocks(), &blocks) && blocks > 1 &&
+                      options.test_iterations_size() + options.save_iterations_size() > 0) {
+    return absl::InvalidArgumentError(
+        "test_iterations and save_iterations need the whole model while it trains. Leave them out, "
+        "or leave out blocks.");
+  }
   const bool paper = options.preset() == "paper";
   for (const FieldDescriptor* field : SetFields(options)) {
     if (FlagOf(*field).only() != (paper ? v1::Flag::FAST_AND_QUALITY : v1::Flag::PAPER)) continue;

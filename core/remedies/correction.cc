@@ -53,10 +53,6 @@ void ApplyMask(const WeightMask& mask, Photo& photo) {
 }
 
 void ApplyCorrection(const Correction& correction, View& view) {
-  if (view.source && (correction.color || !correction.mask.weight.empty())) {
-    view.photo = *view.PixelsOrBlur();
-    view.source.reset();
-  }
   if (correction.color) Recolor(*correction.color, correction.grid, view.photo);
   ApplyMask(correction.mask, view.photo);
   if (correction.camera) {

@@ -29,6 +29,10 @@ absl::StatusOr<BuiltScene> BuildScene(const CaptureFiles& files, const LoadOptio
                                       PixelUse use, Capture& capture) {
   if (use == PixelUse::kNone) {
     MeasureWhatIsThere(files, capture);
+  } else if (options.wanted) {
+    capture.reconstruction.ErasePhotos(std::not_fn(options.wanted));
+    if (capture.photos().empty()) return files.Invalid(capture.source, "its photos have changed.");
+    RETURN_IF_ERROR(MeasurePhotos(files, options.cancelled, capture));
   } else {
     Append(capture.warnings, DiagnosePoses(capture, FindUnposedPhotos(files, capture)));
     RETURN_IF_ERROR(MeasurePhotos(files, options.cancelled, capture));

@@ -35,6 +35,8 @@ struct LoadOptions {
   bool poses_only = false;
   // Fill Scene::reconstruction with the points and tracks of a COLMAP model.
   bool keep_tracks = false;
+  // Loads only these photos, of a capture that has passed its checks as a whole. Unset: all.
+  std::function<bool(const PosedPhoto&)> wanted;
   // Polled often, from any thread. Once it is true, loading ends with CANCELLED.
   std::function<bool()> cancelled;
   // Told how many bytes the photos will take, before any is decoded. It may wait for room.
