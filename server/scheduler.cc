@@ -52,7 +52,8 @@ std::optional<JobRecord> PickFairly(Tables& tables, const std::vector<Tally>& ta
     std::optional<JobRecord> next = tables.Next(tally, availability);
     if (!next) continue;
     const std::tuple rank(running[tally.owner], tally.last_served,
-                          -int64_t{next->job().spec().priority()}, -static_cast<int>(UrgencyOf(*next)), next->number());
+                          -int64_t{next->job().spec().priority()},
+                          -static_cast<int>(UrgencyOf(*next)), next->number());
     if (!best || rank < best_rank) {
       best = std::move(next);
       best_rank = rank;

@@ -201,10 +201,16 @@ void Tables::Save(JobRecord& record) {
 
   const Availability availability = AvailabilityOf(record);
   const std::string bytes = record.SerializeAsString();
-  Parameters columns = {
-      record.number(),    job.state(),     static_cast<int64_t>(availability),
-      record.worker_id(), DueTime(record), absl::ToUnixMicros(FromProto(job.end_time())),
-      job.sequence(),     Blob{bytes},     needs, static_cast<int64_t>(UrgencyOf(record))};
+  Parameters columns = {record.number(),
+                        job.state(),
+                        static_cast<int64_t>(availability),
+                        record.worker_id(),
+                        DueTime(record),
+                        absl::ToUnixMicros(FromProto(job.end_time())),
+                        job.sequence(),
+                        Blob{bytes},
+                        needs,
+                        static_cast<int64_t>(UrgencyOf(record))};
   if (is_new) {
     columns.insert(columns.end(),
                    {job.id(), job.owner(), record.request_id(), job.spec().priority()});

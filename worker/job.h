@@ -61,7 +61,9 @@ class Job {
   // is not published.
   void SplitInto(const std::vector<int>& part_steps);
   // Null unless this is a part, or a job whose parts are done.
-  const v1::Split* split() const { return assignment_.has_split() ? &assignment_.split() : nullptr; }
+  const v1::Split* split() const {
+    return assignment_.has_split() ? &assignment_.split() : nullptr;
+  }
   std::filesystem::path ResultFolderOf(const v1::Lease& attempt) const;
 
   bool HasInput(const std::string& role) const { return assignment_.inputs().contains(role); }

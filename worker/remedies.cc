@@ -1,6 +1,5 @@
 #include "worker/remedies.h"
 
-#include <algorithm>
 #include <utility>
 
 #include "absl/strings/str_format.h"
@@ -59,8 +58,6 @@ absl::StatusOr<Model> SeedJobModel(Job& job, const PreparedCapture& capture, Sce
 absl::StatusOr<Calibration> CalibrateJobScene(Job& job, Backend& backend, const Scene& scene,
                                               const Recipe& recipe,
                                               const std::function<absl::Status()>& hold_device) {
-  if (std::ranges::any_of(scene.train, [](const View& view) { return view.source != nullptr; }))
-    return Calibration{.notes = {"The photos do not fit in memory, so no flaws were corrected."}};
   RemedyOptions options = RemedyOptionsOf(job);
   options.before_correcting = hold_device;
   return Calibrate(backend, scene, recipe, options);

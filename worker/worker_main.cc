@@ -60,10 +60,10 @@ void AddFlags(const Command& command, Settings& settings) {
   command.Add({"--host-memory-mib",
                "Plan on this much host memory (default: the machine's or control group's)", "N"},
               &settings.host_memory_mib, 0);
-  command.Add({"--gpu-memory-mib",
-               "All jobs together use at most this much of the card (default: 7/8 of what is free)",
-               "N"},
-              &settings.gpu_memory_mib, 0);
+  command.Add(
+      {"--gpu-memory-mib",
+       "All jobs together use at most this much of the card (default: 7/8 of what is free)", "N"},
+      &settings.gpu_memory_mib, 0);
   command.Add({"--checkpoint-interval", "Training time between checkpoints"},
               &settings.checkpoint_interval);
   command.Add({"--await-stdin", "Open the device at once, but dial only when standard input ends"},

@@ -64,7 +64,7 @@ struct RefineRule {
   static constexpr float kNoLimit = 1e30F;
 
   Growth growth = Growth::kByGradient;
-  int64_t target = 0;  // Growth stops at this many Gaussians.
+  int64_t target = 0;   // Growth stops at this many Gaussians.
   Region<float> focus;  // Nothing grows outside it.
   Random random{0};
 

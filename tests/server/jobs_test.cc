@@ -1,6 +1,7 @@
 #include <future>
 #include <set>
 
+#include "absl/strings/str_replace.h"
 #include "common/files.h"
 #include "common/program/sha256.h"
 #include "proto/messages.h"
@@ -354,11 +355,14 @@ INSTANTIATE_TEST_SUITE_P(Versions, StoreFixture, testing::Range(1, kStoreVersion
 TEST_P(StoreFixture, OpensAndWorks) {
   const std::string dump = FIXTURES "/store_v" + std::to_string(GetParam()) + ".sql";
   const TestFolder folder;
-  const auto raw = Must(OpenSqlite(folder / "jobs.db"));
+  const std::string location = NewStoreLocation(folder);
+  const bool postgres = location.starts_with("postgresql:");
+  const auto raw = Must(postgres ? OpenPostgres(location) : OpenSqlite(location));
   for (const std::string& statement : Lines(Must(ReadWholeFile(dump)))) {
-    Must(raw->Run(statement, {}));
+    if (statement.starts_with("PRAGMA")) continue;
+    Must(raw->Run(postgres ? absl::StrReplaceAll(statement, {{",X'", ",'\\x"}}) : statement, {}));
   }
-  const auto store = Must(Store::Open(folder / "jobs.db", [](const JobChange& /*change*/) {}));
+  const auto store = Must(Store::Open(location, [](const JobChange& /*change*/) {}));
   const Storage storage = Must(Storage::Open(folder / "output", "", 0));
   ServerMetrics metrics;
   const ServerParts parts{{}, *store, storage, metrics, absl::Now};

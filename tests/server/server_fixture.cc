@@ -5,15 +5,12 @@
 #include "proto/messages.h"
 
 namespace splatkiln {
-namespace {
 
 std::string NewStoreLocation(const TestFolder& folder) {
   if (std::getenv("TEST_STORE") == nullptr) return folder / "jobs.db";
   static TestPostgres postgres;
   return postgres.NewDatabase();
 }
-
-}  // namespace
 
 ServerTest::ServerTest()
     : location_(NewStoreLocation(folder_)),

@@ -7,8 +7,10 @@
 
 namespace splatkiln {
 
-// A server's parts without gRPC, on a clock that only the test moves. The store is SQLite, or
-// PostgreSQL where TEST_STORE says so.
+// SQLite, or PostgreSQL where TEST_STORE says so.
+std::string NewStoreLocation(const TestFolder& folder);
+
+// A server's parts without gRPC, on a clock that only the test moves.
 class ServerTest : public testing::Test {
  protected:
   ServerTest();

@@ -45,8 +45,7 @@ absl::Status DrawComparisons(Renderer& renderer, const std::vector<View>& views,
     ASSIGN_OR_RETURN(const HeldPhoto photo, view.Pixels());
     report.comparisons.push_back(
         {rank, scores[index], AsShown(std::move(render), view.orientation),
-         AsShown(ShownPhoto(*photo, camera.width, camera.height, background),
-                 view.orientation)});
+         AsShown(ShownPhoto(*photo, camera.width, camera.height, background), view.orientation)});
   }
   return absl::OkStatus();
 }
