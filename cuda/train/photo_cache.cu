@@ -26,18 +26,17 @@ absl::Status CopyPhoto(const Photo& photo, char* memory, cudaStream_t stream) {
 absl::Status PhotoCache::Reset(size_t room) {
   size_t total = 0, largest = 0;
   for (const View& view : views_) {
-    total += view.PixelBytes();
-    largest = std::max(largest, view.PixelBytes());
+    total += ByteCount(view.photo);
+    largest = std::max(largest, ByteCount(view.photo));
   }
   const size_t slot_bytes = total <= room ? 0 : largest;
   size_t used = slots_.size() * slot_bytes, count = 0;
-  while (count < views_.size() && (used += views_[count].PixelBytes()) <= room) ++count;
+  while (count < views_.size() && (used += ByteCount(views_[count].photo)) <= room) ++count;
 
-  expected_ = {};
   resident_.assign(count, {});
   memory_.Release();
   RETURN_IF_ERROR(Carve(budget_, memory_, [&](Carver& carver) {
-    for (size_t i = 0; i < count; ++i) carver.Take(resident_[i].memory, views_[i].PixelBytes());
+    for (size_t i = 0; i < count; ++i) carver.Take(resident_[i].memory, ByteCount(views_[i].photo));
     for (Slot& slot : slots_) carver.Take(slot.memory, slot_bytes);
   }));
   for (Slot& slot : slots_) {
@@ -48,34 +47,14 @@ absl::Status PhotoCache::Reset(size_t room) {
   return absl::OkStatus();
 }
 
-void PhotoCache::Expect(absl::Span<const Step> steps) {
-  const bool as_expected = steps.data() == expected_.data() && steps.size() == expected_.size();
-  expected_ = steps.subspan(1);
-  if (as_expected) return;
-  std::vector<bool> loaded(resident_.size());
-  for (size_t i = 0; i < loaded.size(); ++i) loaded[i] = resident_[i].photo.has_value();
-  std::vector<const View*> to_copy;
-  for (const Step& step : steps) {
-    const bool stays = size_t(step.view) < loaded.size();
-    if (!stays || !loaded[step.view]) to_copy.push_back(&views_[step.view]);
-    if (stays) loaded[step.view] = true;
-  }
-  ahead_.reset();  // Two would hold twice the photos.
-  ahead_ = std::make_unique<PhotosAhead>(std::move(to_copy));
-}
-
 absl::StatusOr<PhotoBytes> PhotoCache::Acquire(int view, cudaStream_t stream) {
   if (slot_in_use_ != nullptr) CUDA_TRY(cudaEventRecord(slot_in_use_->released.get(), stream));
   slot_in_use_ = nullptr;
-  const bool stays = size_t(view) < resident_.size();
-  if (stays && resident_[view].photo) return *resident_[view].photo;
-  // A copy from pageable memory has read all of it when the call returns.
-  ASSIGN_OR_RETURN(const HeldPhoto pixels, ahead_->Take(views_[view]));
-  const Photo& photo = *pixels;
+  const Photo& photo = views_[view].photo;
   char* memory = nullptr;
-  if (stays) {
+  if (size_t(view) < resident_.size()) {
     memory = resident_[view].memory;
-    resident_[view].photo = PhotoAt(photo, memory);
+    if (std::exchange(resident_[view].loaded, true)) return PhotoAt(photo, memory);
   } else {
     slot_in_use_ = &slots_[next_slot_++ % slots_.size()];
     memory = slot_in_use_->memory;
