@@ -38,6 +38,10 @@ absl::StatusOr<Features> FeaturesOf(const CaptureFiles& files, FeatureDevice& de
   ASSIGN_OR_RETURN(Features features, FindFeatures(device, photo));
   photo.weight = std::vector<uint8_t>();
   const auto wanted = FeatureSize(input.size.width, input.size.height);
+  // A tripod gives a little, so some of the backdrop escapes its mask.
+  constexpr float kWobble = 0.012F;
+  if (backdrop)
+    features.least_motion = Max(features.least_motion, kWobble * float(Max(wanted.x, wanted.y)));
   const auto found = FeatureSize(photo.width, photo.height);
   for (Keypoint& keypoint : features.keypoints) {
     keypoint.spot.x *= float(wanted.x) / float(found.x);

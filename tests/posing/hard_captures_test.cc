@@ -56,12 +56,13 @@ TEST_F(Captures, UnfoldsAFewPhotosAmongMany) {
   ExpectPosed(kTwinWalls, AlongWalls(degrees, -0.4), {1, 0.1});
 }
 
+// Its pairs fit almost any focal length, and this one is far from the usual.
 TEST_F(Captures, PosesATurntableWithAndWithoutMasks) {
   std::vector<Shot> shots(12);
   for (int i = 0; i < 12; ++i) {
     const double angle = 12 * kDegree * i;
-    shots[i] = {PlainLens(),
-                Aimed({2 + 5.5 * std::sin(angle), -4, 2 - 5.5 * std::cos(angle)}, {2, -0.6, 2})};
+    shots[i] = {Optics::Ideal(Projection::kPerspective, 320, 240, 450),
+                Aimed({2 + 9 * std::sin(angle), -6, 2 - 9 * std::cos(angle)}, {2, -0.6, 2})};
     Photo photo = Town{.turntable = true}.Photograph(shots[i]), mask = photo;
     // The tripod gives a little.
     Shot still = shots[0];
@@ -77,7 +78,8 @@ TEST_F(Captures, PosesATurntableWithAndWithoutMasks) {
   }
   EXPECT_THAT(Warnings(ExpectPosed(shots, {1, 0.1}).summary), ::testing::IsEmpty());
   fs::remove_all(folder_ / "masks");
-  EXPECT_THAT(Warnings(ExpectPosed(shots, {1, 0.1}).summary), Contains(HasSubstr("turntable")));
+  SCOPED_TRACE("without masks");
+  EXPECT_THAT(Warnings(ExpectPosed(shots, {1.5, 0.1}).summary), Contains(HasSubstr("turntable")));
 }
 
 TEST_F(Captures, UndoesARollingShutterAndStoresIt) {

@@ -7,7 +7,6 @@ namespace {
 
 using Complex = std::complex<float>;
 
-constexpr float kStill = 2;     // Pixels.
 constexpr int kNeighbours = 8;  // On each side, along the curve.
 constexpr int kLeastSupport = 2;
 
@@ -39,7 +38,7 @@ bool Agree(const Motion& a, const Motion& b) {
 }  // namespace
 
 std::vector<Match> KeepCoherent(absl::Span<const Keypoint> first, absl::Span<const Keypoint> second,
-                                absl::Span<const Match> matches) {
+                                absl::Span<const Match> matches, float least_motion) {
   std::vector<uint64_t> order;
   order.reserve(matches.size());
   for (const Match match : matches) {
@@ -58,7 +57,7 @@ std::vector<Match> KeepCoherent(absl::Span<const Keypoint> first, absl::Span<con
                            b.axis * std::conj(a.axis) / std::norm(a.axis),
                            {uint16_t(i - a.repeats), uint16_t(j - b.repeats)}};
     if (!motions.empty() && motions.back().match.first == motion.match.first) continue;
-    if (std::norm(motion.to - motion.from) >= Square(kStill)) motions.push_back(motion);
+    if (std::norm(motion.to - motion.from) >= Square(least_motion)) motions.push_back(motion);
   }
 
   const int count = int(motions.size());

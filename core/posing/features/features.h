@@ -21,6 +21,7 @@ struct Keypoint {
 struct Features {
   std::vector<Keypoint> keypoints;
   std::vector<RootSift> descriptors;
+  float least_motion = 2;  // Pixels. A match that moves less is of something that stands still.
 };
 
 // Larger photos are reduced to this many pixels first.

@@ -106,8 +106,9 @@ absl::StatusOr<std::vector<MatchedPair>> MatchPairs(FeatureDevice& device,
       pairs.size(),
       [&](size_t i) {
         const auto [first, second] = pairs[i];
-        matched[i] = {pairs[i], KeepCoherent(photos[first].keypoints, photos[second].keypoints,
-                                             std::exchange(matches[i], {}))};
+        matched[i] = {pairs[i],
+                      KeepCoherent(photos[first].keypoints, photos[second].keypoints,
+                                   std::exchange(matches[i], {}), photos[first].least_motion)};
       },
       /*grain=*/8);
   return matched;

@@ -213,18 +213,55 @@ absl::StatusOr<Leader> Run(std::unique_ptr<Mapper> mapper) {
   return Leader{std::move(mapper), std::move(attempt)};
 }
 
+// Whether most of these links of `folded` have poses in `rival`, and lie apart.
+bool Separates(const Attempt& rival, const Attempt& folded, const std::vector<size_t>& links) {
+  const auto lies_apart = [&](size_t i) {
+    const Link& before = folded.under_poses[i];
+    return BothPosed(before.photos, rival.map.posed) &&
+           2 * rival.under_poses[i].matches.size() < before.matches.size();
+  };
+  return 2 * std::ranges::count_if(links, lies_apart) > std::ssize(links);
+}
+
+// Weak joins are believed, unless the other links put the photos of some elsewhere. Then the
+// subject is symmetric, and none is.
+absl::Status TryWithoutWeakJoins(Leader& leader) {
+  constexpr int kMaxRounds = 4;
+  std::optional<Leader> rival;
+  bool is_symmetric = false;
+  for (int round = 0; round < kMaxRounds; ++round) {
+    const Leader& last = rival ? *rival : leader;
+    const std::vector<size_t>& joins = last.attempt.suspects.weak_joins;
+    if (joins.empty()) break;
+    std::vector<Link> links = last.mapper->links();
+    for (const size_t i : joins) links[i].matches = {};
+    ASSIGN_OR_RETURN(Leader next, Run(last.mapper->Trusting(std::move(links))));
+    is_symmetric = is_symmetric || Separates(next.attempt, last.attempt, joins);
+    rival = std::move(next);
+  }
+  if (is_symmetric && 2 * rival->attempt.map.PosedCount() >= leader.attempt.map.PosedCount()) {
+    leader = *std::move(rival);
+    leader.attempt.had_lookalikes = true;
+  }
+  return absl::OkStatus();
+}
+
 absl::StatusOr<Leader> MapFrom(const MatchedPhotos& matched, SparseMap empty, Watch& watch) {
   RETURN_IF_ERROR(watch.Begin(Stage::kTwoViews));
   std::vector<Link> links = FindLinks(matched, empty.cameras, watch);
-  return Run(std::make_unique<Mapper>(matched, std::move(links), std::move(empty), watch));
+  ASSIGN_OR_RETURN(Leader leader, Run(std::make_unique<Mapper>(matched, std::move(links),
+                                                               std::move(empty), watch)));
+  RETURN_IF_ERROR(TryWithoutWeakJoins(leader));
+  return leader;
 }
 
 // Pairs of an orbit round one spot fit almost any focal length, and only the map tells which. Links
 // that were found under a wrong one are bent, so the map is then made again.
 absl::StatusOr<Leader> MapUntilFocalsHold(const MatchedPhotos& matched, SparseMap empty,
                                           absl::Span<const LensSource> sources, Watch& watch) {
-  constexpr int kMaxRemakes = 2;
-  constexpr double kLargestChange = 1.15;
+  constexpr int kMaxRemakes = 6;
+  constexpr double kFirstChange = 1.15, kLaterChange = 1.05;
+  constexpr double kPincushion = 0.15, kStride = 1.25;
   ASSIGN_OR_RETURN(Leader leader, MapFrom(matched, empty, watch));
   for (int round = 0; round < kMaxRemakes; ++round) {
     const SparseMap& map = leader.attempt.map;
@@ -234,19 +271,22 @@ absl::StatusOr<Leader> MapUntilFocalsHold(const MatchedPhotos& matched, SparseMa
     bool changed = false;
     for (size_t lens = 0; lens < sources.size(); ++lens) {
       OpticsTerms& terms = empty.cameras.lenses[lens].terms;
-      const double ratio = map.cameras.lenses[lens].terms[kFocal] / terms[kFocal];
+      const OpticsTerms& found = map.cameras.lenses[lens].terms;
+      // From far too short a focal length, the adjustment ends in a pincushion instead.
+      const bool is_stuck = found[kRadial1] > Max(0.0, terms[kRadial1]) + kPincushion;
+      const double ratio = Max(found[kFocal] / terms[kFocal], is_stuck ? kStride : 0);
       if (sources[lens] != LensSource::kGuess || 4 * users[lens] < map.PosedCount() ||
-          !(ratio > 0 && Max(ratio, 1 / ratio) > kLargestChange)) {
+          !(ratio > 0 && Max(ratio, 1 / ratio) > (round == 0 ? kFirstChange : kLaterChange))) {
         continue;
       }
       terms[kFocal] *= ratio;
-      terms[kRadial1] *= Square(ratio);
+      terms[kRadial1] = Min(0.0, terms[kRadial1] * Square(ratio));
       empty.priors[lens] = PriorsOf({empty.cameras.lenses[lens]}, {sources[lens]})[0];
       changed = true;
     }
     if (!changed) break;
     ASSIGN_OR_RETURN(Leader rival, MapFrom(matched, empty, watch));
-    if (10 * ExplainedMatches(rival.attempt) < 9 * ExplainedMatches(leader.attempt)) break;
+    if (3 * rival.attempt.map.PosedCount() < 2 * map.PosedCount()) break;
     leader = std::move(rival);
   }
   return leader;
@@ -265,16 +305,6 @@ absl::Status TryOwnLenses(const MatchedPhotos& matched, const Cameras& guess,
   if (10 * ExplainedMatches(rival.attempt) > 11 * ExplainedMatches(leader.attempt))
     leader = std::move(rival);
   return absl::OkStatus();
-}
-
-// Whether most of these links of `folded` have poses in `rival`, and lie apart.
-bool Separates(const Attempt& rival, const Attempt& folded, const std::vector<size_t>& links) {
-  const auto lies_apart = [&](size_t i) {
-    const Link& before = folded.under_poses[i];
-    return BothPosed(before.photos, rival.map.posed) &&
-           2 * rival.under_poses[i].matches.size() < before.matches.size();
-  };
-  return 2 * std::ranges::count_if(links, lies_apart) > std::ssize(links);
 }
 
 // Each round trusts fewer links, until a map has no suspects. That one may have far fewer photos.
@@ -306,26 +336,6 @@ absl::Status TryUnfolding(const MatchedPhotos& matched, Leader& leader) {
   return absl::OkStatus();
 }
 
-// Weak joins are believed, unless the other links put their photos elsewhere.
-absl::Status TryWithoutWeakJoins(Leader& leader) {
-  constexpr int kMaxRounds = 3;
-  for (int round = 0; round < kMaxRounds; ++round) {
-    const std::vector<size_t>& joins = leader.attempt.suspects.weak_joins;
-    if (joins.empty()) break;
-    std::vector<Link> links = leader.mapper->links();
-    for (const size_t i : joins) links[i].matches = {};
-    ASSIGN_OR_RETURN(Leader rival, Run(leader.mapper->Trusting(std::move(links))));
-    const Attempt& attempt = rival.attempt;
-    if (!attempt.suspects.links.empty() || !Separates(attempt, leader.attempt, joins) ||
-        Merit(attempt) < Merit(leader.attempt) * 9 / 10) {
-      break;
-    }
-    rival.attempt.had_lookalikes = leader.attempt.had_lookalikes;
-    leader = std::move(rival);
-  }
-  return absl::OkStatus();
-}
-
 }  // namespace
 
 absl::StatusOr<MappedPhotos> MapPhotos(const MatchedPhotos& matched, Cameras guess,
@@ -347,7 +357,6 @@ absl::StatusOr<MappedPhotos> MapPhotos(const MatchedPhotos& matched, Cameras gue
     RETURN_IF_ERROR(TryOwnLenses(matched, guess, sources, watch, leader));
   }
   RETURN_IF_ERROR(TryUnfolding(matched, leader));
-  RETURN_IF_ERROR(TryWithoutWeakJoins(leader));
   RETURN_IF_ERROR(leader.mapper->Refine(leader.attempt));
   return std::move(leader.attempt);
 }
