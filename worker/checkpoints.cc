@@ -52,6 +52,7 @@ absl::StatusOr<bool> Checkpoints::AdoptVersionOne(const Scene& scene,
 
 absl::StatusOr<std::optional<CheckpointFile>> Checkpoints::LoadNewest(const Scene& scene,
                                                                       const CaptureMark& capture) {
+  misfit_step_.reset();
   for (const fs::path& path : NewestFirst()) {
     absl::StatusOr<CheckpointFile> checkpoint = ReadCheckpoint(path);
     if (absl::IsFailedPrecondition(checkpoint.status())) return checkpoint.status();
@@ -67,13 +68,17 @@ absl::StatusOr<std::optional<CheckpointFile>> Checkpoints::LoadNewest(const Scen
       job_.Info(absl::StrCat("resuming from the checkpoint at step ", checkpoint->state.step));
       return *std::move(checkpoint);
     }
-    job_.Warn(absl::StrFormat(
-        "The capture's photos or poses have changed since the checkpoint at step %d, so training "
-        "started afresh.",
-        checkpoint->state.step));
+    misfit_step_ = checkpoint->state.step;
     break;
   }
   return std::nullopt;
+}
+
+void Checkpoints::WarnOfMisfit() {
+  if (!misfit_step_) return;
+  job_.Warn(absl::StrFormat(
+      "The capture's photos or poses have changed since the checkpoint at step %d, so training "
+      "started afresh.", *misfit_step_));
 }
 
 bool Checkpoints::IsDue() {

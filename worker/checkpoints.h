@@ -17,10 +17,12 @@ class Checkpoints {
  public:
   explicit Checkpoints(Job& job) : job_(job) {}
 
-  // Passes over damaged ones, and gives none if the newest is of another capture than `scene`,
-  // whose mark is `capture`. Warns of either.
+  // Warns of damaged ones and passes over them, and gives none if the newest is of another capture than `scene`,
+  // whose mark is `capture`.
   absl::StatusOr<std::optional<CheckpointFile>> LoadNewest(const Scene& scene,
                                                            const CaptureMark& capture);
+  // If the last call found one of another capture.
+  void WarnOfMisfit();
 
   // Whether the interval has passed since the last checkpoint, or since the first call.
   bool IsDue();
@@ -35,6 +37,7 @@ class Checkpoints {
 
   Job& job_;
   std::optional<absl::Time> last_time_;
+  std::optional<int> misfit_step_;
   bool warned_ = false;
   std::future<void> writing_;
 };

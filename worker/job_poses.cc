@@ -10,37 +10,39 @@
 namespace splatkiln {
 namespace {
 
-absl::StatusOr<posing::PosedCapture> FindPoses(Job& job, const PreparedCapture& prepared) {
+void ShowProgress(Job& job, absl::Time start, std::string_view activity, double done) {
   constexpr int kSteps = 1000;
-  std::unique_ptr<FeatureDevice> device;
-  const posing::PosingOptions options = {
-      .open_device = [&]() -> absl::StatusOr<FeatureDevice*> {
-        ASSIGN_OR_RETURN(Backend* const backend, job.AcquireDevice());
-        ASSIGN_OR_RETURN(
-            device, backend->OpenFeatures(size_t(job.spec().options().memory_limit_mib()) << 20));
-        return device.get();
-      },
-      .close_device =
-          [&] {
-            device.reset();
-            job.ReleaseDevice(v1::Progress::PREPARING);
-          },
-      .reserve_memory = [&](uint64_t bytes) { return job.ReserveMemory(bytes); }};
-  const absl::Time start = absl::Now();
-  posing::Watch watch([&] { return job.stop_requested(); },
-                      [&](std::string_view activity, double done) {
-                        v1::Progress progress;
-                        progress.set_activity(std::string(activity));
-                        progress.set_step(int(kSteps * done));
-                        progress.set_total_steps(kSteps);
-                        progress.set_steps_per_second(
-                            float(kSteps * done / absl::ToDoubleSeconds(absl::Now() - start)));
-                        job.SetProgress(progress, 0);
-                      });
-  return posing::PoseCapture(CaptureFiles(prepared.root), *prepared.bare, options, watch);
+  v1::Progress progress;
+  progress.set_activity(std::string(activity));
+  progress.set_step(int(kSteps * done));
+  progress.set_total_steps(kSteps);
+  progress.set_steps_per_second(float(kSteps * done / absl::ToDoubleSeconds(absl::Now() - start)));
+  job.SetProgress(progress, 0);
+}
+
+absl::StatusOr<posing::PosedCapture> FindPoses(Job& job, const PreparedCapture& prepared) {
+  JobPosing posing(job);
+  return posing::PoseCapture(CaptureFiles(prepared.root), *prepared.bare, posing.options, posing.watch);
 }
 
 }  // namespace
+
+JobPosing::JobPosing(Job& job)
+    : watch([&job] { return job.stop_requested(); },
+            [&job, start = absl::Now()](std::string_view activity, double done) {
+              ShowProgress(job, start, activity, done);
+            }) {
+  options.open_device = [&]() -> absl::StatusOr<FeatureDevice*> {
+    ASSIGN_OR_RETURN(Backend* const backend, job.AcquireDevice());
+    ASSIGN_OR_RETURN(device_, backend->OpenFeatures(size_t(job.spec().options().memory_limit_mib()) << 20));
+    return device_.get();
+  };
+  options.close_device = [&] {
+    device_.reset();
+    job.ReleaseDevice(v1::Progress::PREPARING);
+  };
+  options.reserve_memory = [&](uint64_t bytes) { return job.ReserveMemory(bytes); };
+}
 
 absl::Status FoundPoses::WriteInto(const fs::path& folder) {
   ASSIGN_OR_RETURN(const NamedFiles made, files.get());
@@ -88,12 +90,15 @@ absl::StatusOr<Capture> PoseJobPhotos(Job& job, const PreparedCapture& prepared,
   return std::move(posed.capture);
 }
 
-absl::StatusOr<Capture> PoseForJobModel(Job& job, const PreparedCapture& prepared) {
+absl::StatusOr<std::optional<Capture>> ReadPosesOfJobModel(Job& job) {
   ASSIGN_OR_RETURN(const InputPath model, job.Input("model"));
   const fs::path result = IsFolder(model.path) ? model.path : model.path.parent_path();
-  ASSIGN_OR_RETURN(std::optional<Capture> own,
-                   posing::PosesOfResult(CaptureFiles(model.root), result, *prepared.bare));
-  if (own) return *std::move(own);
+  return posing::PosesOfResult(CaptureFiles(model.root), result);
+}
+
+absl::StatusOr<Capture> PoseForJobModel(Job& job, const PreparedCapture& prepared) {
+  ASSIGN_OR_RETURN(std::optional<Capture> own, ReadPosesOfJobModel(job));
+  if (own && posing::FindPhotosOf(*prepared.bare, *own)) return *std::move(own);
   job.Warn(
       "The model has no sparse/0 beside it, so the photos were posed for it. That gives its frame "
       "only if it was trained on just these photos. Otherwise give its result's folder.");

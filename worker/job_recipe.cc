@@ -1,7 +1,9 @@
 #include "worker/job_recipe.h"
 
+#include <map>
 #include <vector>
 
+#include "core/train/looks/look_learner.h"
 #include "proto/job_options.h"
 
 namespace splatkiln {
@@ -32,6 +34,10 @@ Knobs KnobsOf(const v1::JobOptions& options) {
   if (options.has_optimizer_type()) {
     knobs["sparse_adam"] = options.optimizer_type() == "sparse_adam" ? 1 : 0;
   }
+  const std::map<std::string, LookUse> uses = {
+      {"off", kLookOff}, {"auto", kLookIfNeeded}, {"on", kLookAlways}, {"grid", kLookWithShading}};
+  if (options.has_exposure()) knobs["even_exposure"] = uses.at(options.exposure());
+  if (options.has_mask_transients()) knobs["leave_out_transients"] = uses.at(options.mask_transients());
   if (options.masks() == "empty") knobs.emplace("random_background", 1);
   return knobs;
 }

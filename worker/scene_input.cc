@@ -4,7 +4,7 @@
 
 #include "common/status_macros.h"
 #include "core/capture/capture.h"
-#include "worker/job_poses.h"
+#include "worker/given_poses.h"
 
 namespace splatkiln {
 
@@ -57,6 +57,8 @@ absl::StatusOr<Scene> LoadJobScene(Job& job, const PreparedCapture& capture,
                                    const LoadOptions& options, FoundPoses* found) {
   const auto load = [&]() -> absl::StatusOr<Scene> {
     job.SetActivity("reading the scene");
+    if (!capture.bare && job.HasInput("model") && job.spec().options().poses() != "given")
+ return LoadSceneForJobModel(job, capture, options, found);
     if (!capture.bare) return LoadScene(capture.path, options);
     ASSIGN_OR_RETURN(Capture posed, found != nullptr ? PoseJobPhotos(job, capture, *found)
                                                      : PoseForJobModel(job, capture));

@@ -14,13 +14,17 @@
 #include "common/atomic_file.h"
 #include "common/files.h"
 #include "common/status_macros.h"
+#include "core/capture/readers/read_capture.h"
 #include "core/capture/views/load_scene.h"
+#include "core/capture/views/measure_photos.h"
 #include "core/cpu/backend.h"
 #include "core/example/example_scene.h"
 #include "core/image/photo_codec.h"
 #include "core/image/photo_ops.h"
-#include "core/remedies/calibrate.h"
+#include "core/posing/given_poses.h"
+#include "core/posing/pose_check.h"
 #include "core/remedies/depth_seeds.h"
+#include "core/remedies/blank_seeds.h"
 #include "core/remedies/stereo_points.h"
 #include "core/results/evaluate/evaluation.h"
 #include "core/results/pictures.h"
@@ -37,10 +41,13 @@ The words act in order:
   scene=PATH     load a capture; `scene=example` generates one
   resolution=N   as the job option, for the scenes that follow
   KNOB=VALUE     a member of Recipe, such as iterations=3000
-  clean          what the default remedies find in the capture as it is, and their time
-  exposure, vignetting, poses, transients
-                 train on the clean, the flawed and the remedied capture
-  only-calibrate skip the training of those four from here on
+  preset=quality for the runs that follow; `preset=fast` goes back, and either forgets the knobs
+  check          how far the photos' matches are from the poses
+  adjust         adjust the poses, for the words that follow
+  train          train with the default remedies, but for poses
+  off            train without them
+  exposure, vignetting, transients, poses
+                 train on the clean capture, and on the flawed one without and with remedies
   no-points      train from the capture's points, from random ones, and from those of stereo
   aliasing       train with and without the filters, and score at a quarter of the size
   zoom           the same, but train at a quarter of the size and score at the full one
@@ -52,17 +59,17 @@ The words act in order:
 
 const ExampleOptions kExample = {.width = 256, .height = 192, .photos = 48};
 
+const Knobs kRemediesOff = {{"even_exposure", kLookOff}, {"leave_out_transients", kLookOff}};
+
 struct Flaw {
   std::function<void(Scene&)> inject;
-  RemedyOptions remedies;
+  Knobs remedies;
 };
 
-std::map<std::string, Flaw> AllFlaws() {
+std::map<std::string, Flaw> FlawsOfPhotos() {
   return {{"exposure", {[](Scene& scene) { VaryExposure(scene); }}},
           {"vignetting",
-           {[](Scene& scene) { VaryVignetting(scene); },
-            {.exposure = Use::kAlways, .exposure_grid = true}}},
-          {"poses", {[](Scene& scene) { DisturbPoses(scene); }}},
+           {[](Scene& scene) { VaryVignetting(scene); }, {{"even_exposure", kLookWithShading}}}},
           {"transients", {PastePatches}}};
 }
 
@@ -82,10 +89,6 @@ class Bench {
     const std::pair<std::string, std::string> setting =
         absl::StrSplit(word, absl::MaxSplits('=', 1));
     if (!setting.second.empty()) return Set(setting.first, setting.second);
-    if (word == "only-calibrate") {
-      only_calibrate_ = true;
-      return absl::OkStatus();
-    }
     absl::PrintF("%s\n", word);
     if (word == "depths") return Depths();
     if (word == "floaters") return Floaters(word, Preset::kFast);
@@ -93,16 +96,38 @@ class Bench {
     if (scene_.train.empty()) return absl::InvalidArgumentError(kUsage);
     if (word == "aliasing") return Aliasing(scene_, Quartered(scene_).test);
     if (word == "zoom") return Aliasing(Quartered(scene_), scene_.test);
-    if (word == "clean") return Clean();
+    if (word == "check") return Check(scene_);
+    if (word == "train") return Train("remedied", scene_, preset_).status();
+    if (word == "off") return Train("off", scene_, preset_, kRemediesOff).status();
+    if (word == "blank") {
+      scene_.stereo_points.clear();
+      const absl::Time start = absl::Now();
+      SeedBlankSurfaces({.start = {.stereo_seeds = true}}, scene_);
+      absl::PrintF("  %d seeds in %.3f s\n", scene_.stereo_points.size(), absl::ToDoubleSeconds(absl::Now() - start));
+      return absl::OkStatus();
+    }
+    if (word == "points") {
+      ASSIGN_OR_RETURN(Capture given, Read());
+      ASSIGN_OR_RETURN(const Scene other, Adjusted(std::move(given)));
+      scene_.points = other.points;
+      return absl::OkStatus();
+    }
+    if (word == "three") {
+      double sum = 0;
+      for (int seed = 0; seed < 3; ++seed) { RETURN_IF_ERROR(Train("", scene_, preset_, {{"seed", seed}, {"even_exposure", 0}, {"leave_out_transients", 0}}).status()); sum += psnr_; }
+      absl::PrintF("  mean %.2f\n", sum / 3);
+      return absl::OkStatus();
+    }
+    if (word == "adjust") return AdjustScene();
+    if (word == "poses") return RecoverPoses();
     if (word == "no-points") return NoPoints();
 
-    const auto flaws = AllFlaws();
+    const auto flaws = FlawsOfPhotos();
     const auto flaw = flaws.find(word);
     if (flaw == flaws.end()) return absl::InvalidArgumentError(kUsage);
     Scene flawed = scene_;
     flaw->second.inject(flawed);
-    return only_calibrate_ ? Remedy(flawed, flaw->second.remedies).status()
-                           : Recover(flawed, flaw->second.remedies);
+    return Recover(flawed, flawed, flaw->second.remedies);
   }
 
  private:
@@ -111,13 +136,26 @@ class Bench {
       pictures_ = value;
       return MakeFolders(pictures_);
     }
+    if (isupper(name[0])) {
+      absl::PrintF("%s=%s ", name, value);
+      value == "-" ? unsetenv(name.c_str()) : setenv(name.c_str(), value.c_str(), 1);
+      return absl::OkStatus();
+    }
     clean_.reset();
+    if (name == "preset") {
+      absl::PrintF("%s: ", value);
+      preset_ = value == "quality" ? Preset::kQuality : Preset::kFast;
+      knobs_.clear();
+      return absl::OkStatus();
+    }
     if (name != "scene") {
+      absl::PrintF("%s=%s ", name, value);
       const bool parsed = name == "resolution" ? absl::SimpleAtoi(value, &resolution_)
                                                : absl::SimpleAtod(value, &knobs_[name]);
       return parsed ? absl::OkStatus() : absl::InvalidArgumentError(kUsage);
     }
     absl::PrintF("== %s on %s\n", value, backend_->device());
+    path_ = value;
     ASSIGN_OR_RETURN(scene_, value == "example"
                                  ? MakeExampleScene(kExample)
                                  : LoadScene(value, {.eval = true, .resolution = resolution_}));
@@ -138,57 +176,78 @@ class Bench {
     ASSIGN_OR_RETURN(const Evaluation scores,
                      Evaluate(trainer->renderer(), scene.test, scene.background));
     psnr_ = scores.mean.psnr;
-    absl::PrintF("  %-9s %6.2f dB %.4f %7.2f s\n", label, psnr_, scores.mean.ssim,
-                 progress.seconds);
+    absl::PrintF("  %-9s %6.2f dB %.4f %7.2f s, %d Gaussians\n", label, psnr_, scores.mean.ssim,
+                 progress.seconds, progress.gaussians);
+    for (const std::string& note : trainer->Warnings()) absl::PrintF("    %s\n", note);
     return trainer;
   }
 
   absl::StatusOr<double> CleanPsnr() {
     if (!clean_) {
-      RETURN_IF_ERROR(Train("clean", scene_).status());
+      RETURN_IF_ERROR(Train("clean", scene_, preset_).status());
       clean_ = psnr_;
     }
     return *clean_;
   }
 
-  // Returns whether it changed the scene.
-  absl::StatusOr<bool> Remedy(Scene& scene, RemedyOptions options) {
-    ASSIGN_OR_RETURN(const Recipe recipe, MakeRecipe(Preset::kFast, scene, knobs_));
-    const auto seconds = [start = absl::Now()] {
-      return absl::ToDoubleSeconds(absl::Now() - start);
-    };
-    options.on_round = [&](const Flaws& flaws) {
-      absl::PrintF(
-          "    pilot at %.3f s: %.3f stops (%.3f erratic), %.3f degrees (%.3f parallax), "
-          "%.2f%% masked\n",
-          seconds(), flaws.exposure_stops, flaws.erratic_stops, flaws.pose_degrees,
-          flaws.parallax_degrees, 100 * flaws.transient_share);
-    };
-    ASSIGN_OR_RETURN(const Calibration calibration, Calibrate(*backend_, scene, recipe, options));
-    ApplyCalibration(calibration, scene);
-    absl::PrintF("  calibration took %.3f s\n", seconds());
-    for (const std::string& note : calibration.notes) absl::PrintF("    %s\n", note);
-    if (!calibration.corrections.empty()) {
-      absl::PrintF("    left: %.2f levels of colour scatter, %.3f degrees of pose error\n",
-                   ColorScatter(scene, scene_), PoseError(scene, scene_));
-    }
-    return !calibration.corrections.empty();
+  absl::Status Check(const Scene& scene) {
+    const absl::Time start = absl::Now();
+    posing::Watch watch;
+    ASSIGN_OR_RETURN(const auto device, backend_->OpenFeatures(posing::kPoseCheckBytes));
+    ASSIGN_OR_RETURN(const auto found, posing::MeasurePoseMiss(*device, scene.train, watch));
+    const posing::PoseMiss miss = found.value_or(posing::PoseMiss());
+    absl::PrintF("  matches miss by %.3f pixels, at least %.3f: %s, in %.3f s\n", miss.given,
+                 miss.least, miss.IsWorthAdjusting() ? "adjust" : "keep",
+                 absl::ToDoubleSeconds(absl::Now() - start));
+    return absl::OkStatus();
   }
 
-  absl::Status Clean() {
-    Scene scene = scene_;
-    ASSIGN_OR_RETURN(const bool changed, Remedy(scene, {}));
-    if (!changed) return absl::OkStatus();
-    RETURN_IF_ERROR(CleanPsnr().status());
-    return Train("remedied", scene).status();
+  absl::StatusOr<Capture> Read() const {
+    ASSIGN_OR_RETURN(Capture capture, ReadCapture(CaptureFiles(), path_, ""));
+    RETURN_IF_ERROR(MeasurePhotos(CaptureFiles(), {}, capture));
+    return capture;
   }
 
-  absl::Status Recover(Scene& scene, const RemedyOptions& options) {
+  absl::StatusOr<Scene> Adjusted(Capture given) {
+    const absl::Time start = absl::Now();
+    posing::Watch watch;
+    ASSIGN_OR_RETURN(const auto device, backend_->OpenFeatures(0));
+    ASSIGN_OR_RETURN(auto result,
+                     posing::AdjustGivenPoses(CaptureFiles(), std::move(given), /*holds_out=*/true,
+                                              {[&] { return device.get(); }}, watch));
+    if (!result) return absl::FailedPreconditionError("The features do not bear the poses out.");
+    absl::PrintF(
+        "  adjusted %d of %d photos by %.3f degrees, with %d lenses and %d points, in %.2f s\n",
+        result->adjusted, result->capture.photos().size(), Degrees(result->typical_turn),
+        result->capture.reconstruction.lenses.size(), result->capture.reconstruction.points.size(),
+        absl::ToDoubleSeconds(absl::Now() - start));
+    absl::PrintF("    %.0f%% of the error of reprojection is left\n", 100 * result->error_left);
+    return SceneOfCapture(std::move(result->capture), {.eval = true, .resolution = resolution_});
+  }
+
+  absl::Status AdjustScene() {
+    clean_.reset();
+    ASSIGN_OR_RETURN(Capture given, Read());
+    ASSIGN_OR_RETURN(scene_, Adjusted(std::move(given)));
+    return absl::OkStatus();
+  }
+
+  absl::Status RecoverPoses() {
+    ASSIGN_OR_RETURN(Capture given, Read());
+    DisturbPoses(given);
+    ASSIGN_OR_RETURN(const Scene flawed,
+                     SceneOfCapture(given, {.eval = true, .resolution = resolution_}));
+    RETURN_IF_ERROR(Check(flawed));
+    ASSIGN_OR_RETURN(const Scene adjusted, Adjusted(std::move(given)));
+    return Recover(flawed, adjusted, {});
+  }
+
+  absl::Status Recover(const Scene& flawed_scene, const Scene& remedied, const Knobs& remedies) {
     ASSIGN_OR_RETURN(const double clean, CleanPsnr());
-    RETURN_IF_ERROR(Train("flawed", scene).status());
+    if (!getenv("SKIP"))
+      RETURN_IF_ERROR(Train("flawed", flawed_scene, preset_, kRemediesOff).status());
     const double flawed = psnr_;
-    RETURN_IF_ERROR(Remedy(scene, options).status());
-    RETURN_IF_ERROR(Train("remedied", scene).status());
+    RETURN_IF_ERROR(Train("remedied", remedied, preset_, remedies).status());
     absl::PrintF("  %+.2f dB from clean; %.0f%% of the loss came back\n", psnr_ - clean,
                  100 * (psnr_ - flawed) / (clean - flawed));
     return absl::OkStatus();
@@ -280,7 +339,8 @@ class Bench {
   std::unique_ptr<Backend> backend_;
   Scene scene_;
   int resolution_ = 0;
-  bool only_calibrate_ = false;
+  std::filesystem::path path_;
+  Preset preset_ = Preset::kFast;
   Knobs knobs_;
   std::filesystem::path pictures_;
   double psnr_ = 0;

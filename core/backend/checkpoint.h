@@ -3,6 +3,7 @@
 #include <vector>
 
 #include "core/math/density.h"
+#include "core/math/look.h"
 #include "core/model/model.h"
 
 namespace splatkiln {
@@ -16,6 +17,7 @@ struct Checkpoint {
   // These and `statistics` are empty at the start, which stands for all zeros.
   Model first_moments, second_moments;
   std::vector<Statistics> statistics;
+  std::vector<Look> looks;  // Of the training views, or empty. Sessions leave these to the trainer.
 };
 
 }  // namespace splatkiln

@@ -26,6 +26,11 @@ struct Exposure {
   }
 };
 
+// Which of `parts` lies under the middle of one of `pixels`. In integers, so that all devices agree.
+GS_HOST_DEVICE int PartUnder(int pixel, int pixels, int parts) {
+  return int(unsigned(2 * pixel + 1) * unsigned(parts) / unsigned(2 * pixels));
+}
+
 // A bit for each cell of a grid over the photo, whatever its shape.
 struct CellMask {
   static constexpr int kSide = 128, kCells = kSide * kSide, kWordBits = 32;
@@ -34,8 +39,9 @@ struct CellMask {
   GS_HOST_DEVICE bool Has(int cell) const {
     return (words[cell / kWordBits] >> cell % kWordBits & 1) != 0;
   }
-  GS_HOST_DEVICE bool Has(Vec2<float> where) const {
-    return Has(int(where.y * kSide) * kSide + int(where.x * kSide));
+  // Whether it has the middle of pixel (x, y), in a picture of width x height.
+  GS_HOST_DEVICE bool Has(int width, int height, int x, int y) const {
+    return Has(PartUnder(y, height, kSide) * kSide + PartUnder(x, width, kSide));
   }
   void Add(int cell) { words[cell / kWordBits] |= 1U << cell % kWordBits; }
 };
@@ -58,11 +64,11 @@ GS_HOST_DEVICE LookSample SampleLook(const Look& look, const PhotoBytes& photo, 
   Vec3f gain = look.exposure.GainAt(where);
   if (photo.alpha != nullptr) {
     const int pixel =
-        int(where.y * float(photo.height)) * photo.width + int(where.x * float(photo.width));
+        PartUnder(y, height, photo.height) * photo.width + PartUnder(x, width, photo.width);
     constexpr Vec3f kOne = {1, 1, 1};
     gain = kOne + (gain - kOne) * (float(photo.alpha[pixel]) / 255);
   }
-  return {gain, look.passers_by.Has(where) ? 0.F : 1.F};
+  return {gain, look.passers_by.Has(width, height, x, y) ? 0.F : 1.F};
 }
 
 template <typename T>

@@ -59,11 +59,13 @@ absl::StatusOr<PosedCapture> RestorePoses(const fs::path& folder, const BarePhot
 }
 
 absl::StatusOr<std::optional<Capture>> PosesOfResult(const CaptureFiles& files,
-                                                     const fs::path& folder,
-                                                     const BarePhotos& bare) {
+                                                     const fs::path& folder) {
   if (!files.CheckInside(folder).ok() || !HoldsColmapModel(folder / kModelFolder))
     return std::nullopt;
-  ASSIGN_OR_RETURN(Capture capture, ReadLargestColmapModel(files, {folder / kModelFolder}));
+  return ReadLargestColmapModel(files, {folder / kModelFolder});
+}
+
+bool FindPhotosOf(const BarePhotos& bare, Capture& capture) {
   const Capture given = CaptureOf(bare);
   std::map<std::string, PhotoId> by_name;
   for (const PosedPhoto& photo : given.photos()) by_name[photo.name] = photo.id;
@@ -71,9 +73,8 @@ absl::StatusOr<std::optional<Capture>> PosesOfResult(const CaptureFiles& files,
     const auto same = by_name.find(photo.name);
     if (same != by_name.end()) capture.InputOf(photo) = given.inputs[same->second];
   }
-  if (std::ranges::none_of(capture.inputs, &PhotoInput::found)) return std::nullopt;
   capture.source = capture.photo_folder = bare.folder;
-  return capture;
+  return std::ranges::any_of(capture.inputs, &PhotoInput::found);
 }
 
 }  // namespace splatkiln::posing

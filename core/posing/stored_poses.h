@@ -15,9 +15,11 @@ NamedFiles CacheFiles(const Reconstruction& found, const Summary& summary);
 // What PoseCapture gave for `bare`, from a folder with both sets of files.
 absl::StatusOr<PosedCapture> RestorePoses(const fs::path& folder, const BarePhotos& bare);
 
-// The poses that a result in `folder` has of these photos, if it has any.
+// The poses that a result in `folder` has, if it has any.
 absl::StatusOr<std::optional<Capture>> PosesOfResult(const CaptureFiles& files,
-                                                     const fs::path& folder,
-                                                     const BarePhotos& bare);
+                                                     const fs::path& folder);
+
+// Gives the capture's photos those files of `bare` that have their names. False if none has.
+bool FindPhotosOf(const BarePhotos& bare, Capture& capture);
 
 }  // namespace splatkiln::posing

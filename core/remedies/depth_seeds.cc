@@ -12,7 +12,7 @@
 #include "core/image/photo_codec.h"
 #include "core/math/pose_change.h"
 #include "core/math/random.h"
-#include "core/remedies/fitting.h"
+#include "core/train/looks/least_squares.h"
 #include "core/train/seed_model.h"
 
 namespace splatkiln {

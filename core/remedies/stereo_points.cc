@@ -11,7 +11,8 @@
 #include "common/status_macros.h"
 #include "core/math/pose_change.h"
 #include "core/remedies/depth_seeds.h"
-#include "core/remedies/fitting.h"
+#include "core/capture/neighbors.h"
+#include "core/capture/small_views.h"
 #include "core/train/seed_model.h"
 
 namespace splatkiln {
@@ -160,7 +161,7 @@ absl::Status FindStereoPoints(const Recipe& recipe, Scene& scene,
   const size_t views = small.train.size();
   std::vector<cv::Mat1f> greys(views);
   std::ranges::transform(small.train, greys.begin(), Grey, &View::photo);
-  const Neighbors neighbors = FindNeighbors(small, kWitnesses);
+  const Neighbors neighbors = FindNeighbors(small.train, kWitnesses);
   const size_t rays = std::min<size_t>(kMostRays, MostSeeds(recipe));
   std::vector<std::vector<SeedPoint>> found(views);
   const auto search_view = [&](size_t i) {

@@ -1,3 +1,4 @@
 find_package(nanoflann REQUIRED)
 find_library(XXHASH xxhash REQUIRED)
-splatkiln_folder(INCLUDES core/backend core/recipe PRIVATE nanoflann::nanoflann TBB::tbb ${XXHASH})
+add_subdirectory(looks)
+splatkiln_folder(INCLUDES core/train/looks PRIVATE nanoflann::nanoflann TBB::tbb ${XXHASH})

@@ -80,7 +80,7 @@ class SectionReader {
     ok_ = ok_ && section.size() % sizeof(values[0]) == 0;
     if (!ok_ || section.empty()) return;
     values.resize(section.size() / sizeof(values[0]));
-    std::memcpy(values.data(), section.data(), section.size());
+    std::memcpy(static_cast<void*>(values.data()), section.data(), section.size());
   }
 
   void Skip() { Next(); }
@@ -156,6 +156,7 @@ absl::Status WriteCheckpoint(const CheckpointFile& checkpoint, const std::filesy
   sections.Value(statistics_size);
   sections.Array(checkpoint.state.statistics);
   TransferHistory(sections, checkpoint);
+  sections.Array(checkpoint.state.looks);
   return sections.Finish(path);
 }
 
@@ -194,6 +195,7 @@ absl::StatusOr<CheckpointFile> ReadCheckpoint(const std::filesystem::path& path)
     checkpoint.state.statistics.resize(checkpoint.state.first_moments.size());
   }
   if (version >= 2) TransferHistory(sections, checkpoint);
+  if (version >= 3) sections.Array(checkpoint.state.looks);
   const std::vector<std::string> names = absl::StrSplit(joined_names, '\n', absl::SkipEmpty());
   if (!sections.ok() || names.size() != values.size() || !IsConsistent(checkpoint.state)) {
     return damaged();

@@ -6,7 +6,7 @@
 // ended by a newline; their values; the values, first moments and second moments, each as SH
 // degree, antialiasing, offset and the model's five arrays; the size of one Gaussian's statistics;
 // the statistics. Version 2 goes on with the capture's unit and its views' marks, the calibration,
-// the seconds and the scores.
+// the seconds and the scores. Version 3 ends with the views' looks.
 #pragma once
 
 #include <cstdint>
@@ -22,7 +22,7 @@
 
 namespace splatkiln {
 
-constexpr uint64_t kCheckpointVersion = 2;
+constexpr uint64_t kCheckpointVersion = 3;
 
 struct ScoreAtStep {
   int64_t step;
@@ -36,7 +36,7 @@ struct CheckpointFile {
 
   // Version 1 has none of these.
   CaptureMark capture;
-  std::string calibration;  // The photos' corrections, as EncodeCalibration gives them, or empty.
+  std::string calibration;  // For ApplyReleasedCalibration, where an earlier release began the job.
   double seconds = 0;       // Spent training, by all attempts.
   std::vector<ScoreAtStep> tests;
 };

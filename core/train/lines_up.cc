@@ -7,12 +7,13 @@
 #include <vector>
 
 #include "common/status_macros.h"
-#include "core/math/color_map.h"
 #include "core/model/edits.h"
 #include "core/train/session_renderer.h"
 
 namespace splatkiln {
 namespace {
+
+float Brightness(Vec3f color) { return (color.x + color.y + color.z) / 3; }
 
 constexpr size_t kViews = 16;
 constexpr int kLongSide = 64;

@@ -18,10 +18,15 @@ class SessionRenderer final : public Renderer {
   absl::StatusOr<Frame> Render(const Camera& camera, const RenderOptions& options) override;
   absl::StatusOr<Score> Compare(const View& view, Vec3f background) override;
 
+  // For a camera far coarser than those trained on, in which plain splats would swell.
+  absl::StatusOr<Frame> RenderSmall(const Camera& camera, const RenderOptions& options);
+
   Session& session() const { return *session_; }
   const TrainingFrame& frame() const { return frame_; }
 
  private:
+  absl::StatusOr<Frame> Draw(const Viewpoint<float>& viewpoint, const RenderOptions& options);
+
   std::unique_ptr<Session> session_;
   TrainingFrame frame_;
   bool antialiased_;

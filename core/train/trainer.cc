@@ -78,6 +78,8 @@ absl::StatusOr<std::unique_ptr<Trainer>> Trainer::Start(Backend& backend, const 
 absl::StatusOr<std::unique_ptr<Trainer>> Trainer::Resume(Backend& backend, const Scene& scene,
                                                          const Recipe& recipe,
                                                          const Checkpoint& checkpoint) {
+  if (!checkpoint.looks.empty() && checkpoint.looks.size() != scene.train.size())
+    return absl::InvalidArgumentError("The checkpoint is of a scene with other photos.");
   const TrainingFrame frame = TrainingFrame::Of(scene);
   const SessionOptions options = {
       .views = scene.train,
@@ -94,6 +96,7 @@ Trainer::Trainer(std::unique_ptr<Session> session, const Scene& scene, const Rec
                  const TrainingFrame& frame, const Checkpoint& state)
     : recipe_(recipe),
       schedule_(recipe, scene, frame, ShDegreeInUse(state.values)),
+      looks_(scene, recipe, state.looks),
       smoothing_views_(SmoothingViews(scene, recipe, frame)),
       renderer_(std::move(session), frame, recipe.filters.antialiasing),
       step_(state.step) {}
@@ -104,7 +107,8 @@ absl::StatusOr<Progress> Trainer::Advance(int pause_at) {
   std::vector<Step> steps;
   do {
     steps.push_back(schedule_.StepAt(++step_));
-  } while (step_ < last && !schedule_.RefinesAfter(step_));
+    steps.back().look = looks_.Of(steps.back().view);
+  } while (step_ < last && !schedule_.RefinesAfter(step_) && !looks_.ReviewsAfter(step_));
 
   ASSIGN_OR_RETURN(const float loss, session().Run(steps));
   if (!std::isfinite(loss)) {
@@ -113,6 +117,7 @@ absl::StatusOr<Progress> Trainer::Advance(int pause_at) {
                         "capture with `splatkiln inspect`.",
                         step_));
   }
+  if (looks_.ReviewsAfter(step_)) RETURN_IF_ERROR(ReviewPhotos());
   if (schedule_.RefinesAfter(step_)) RETURN_IF_ERROR(Refine());
   if (done()) RETURN_IF_ERROR(session().Refine({.min_opacity = float(kMinAlpha)}));  // Never drawn.
   const SessionStatus status = session().status();
@@ -143,6 +148,15 @@ absl::Status Trainer::Refine() {
   return absl::OkStatus();
 }
 
+absl::Status Trainer::ReviewPhotos() {
+  const auto t0 = Clock::now();
+  RETURN_IF_ERROR(looks_.Review([&](const Camera& camera, Vec3f background) {
+    return renderer_.RenderSmall(camera, {.background = background, .depth_and_alpha = true});
+  }));
+  if (getenv("V")) absl::PrintF("      step %d: %.3f s\n", step_, SecondsSince(t0));
+  return absl::OkStatus();
+}
+
 absl::StatusOr<Model> Trainer::ExportModel() {
   ASSIGN_OR_RETURN(Model model, session().DownloadModel());
   BakeSmoothing(smoothing_views_, model);
@@ -153,6 +167,7 @@ absl::StatusOr<Model> Trainer::ExportModel() {
 absl::StatusOr<Checkpoint> Trainer::SaveCheckpoint() {
   ASSIGN_OR_RETURN(Checkpoint checkpoint, session().DownloadCheckpoint());
   checkpoint.step = step_;
+  checkpoint.looks = looks_.looks();
   return checkpoint;
 }
 
@@ -163,7 +178,7 @@ bool Trainer::LeavesRoom() const {
 }
 
 std::vector<std::string> Trainer::Warnings() const {
-  std::vector<std::string> warnings;
+  std::vector<std::string> warnings = looks_.Notes();
   if (capped_by_memory_) {
     warnings.push_back(
         absl::StrFormat("Memory capped the model at %d Gaussians. For more detail, use a device "

@@ -13,6 +13,7 @@
 #include "core/capture/scene.h"
 #include "core/model/model.h"
 #include "core/recipe/recipe.h"
+#include "core/train/looks/look_learner.h"
 #include "core/train/schedule.h"
 #include "core/train/session_renderer.h"
 
@@ -64,9 +65,11 @@ class Trainer {
 
   Session& session() const { return renderer_.session(); }
   absl::Status Refine();
+  absl::Status ReviewPhotos();
 
   Recipe recipe_;
   Schedule schedule_;
+  LookLearner looks_;
   std::vector<Viewpoint<float>> smoothing_views_;
   SessionRenderer renderer_;
   int step_;

@@ -1,9 +1,10 @@
 splatkiln_library(flaws SOURCES flaws.cc PUBLIC splatkiln_core_example splatkiln_core_capture_views)
 
 splatkiln_test(remedies
-  SOURCES calibrate_test.cc fits_test.cc
+  SOURCES fits_test.cc given_poses_test.cc looks_test.cc released_calibration_test.cc
   LIBRARIES splatkiln_core_cpu splatkiln_core_train splatkiln_flaws splatkiln_model_test_support
-            splatkiln_core_remedies)
+            splatkiln_core_remedies splatkiln_core_posing splatkiln_core_results_evaluate
+            nlohmann_json::nlohmann_json)
 
 splatkiln_test(remedy_jobs SOURCES job_test.cc LIBRARIES splatkiln_flaws splatkiln_test_cluster)
 add_dependencies(remedy_jobs_test splatkiln splatkiln-server scripted-worker)

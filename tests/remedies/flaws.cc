@@ -77,12 +77,14 @@ void VaryVignetting(Scene& scene, double stops) {
   ParallelFor(scene.train.size(), vary, 1);
 }
 
-void DisturbPoses(Scene& scene, double degrees) {
+void DisturbPoses(Capture& capture, double degrees) {
   const double per_axis = degrees * std::numbers::pi / 180 / std::numbers::sqrt3;
-  for (size_t view = 0; view < scene.train.size(); ++view) {
-    Camera& camera = scene.train[view].camera;
-    camera =
-        ChangePose(camera, {.turn = Random(kPoses).Fork(view).Normal3().As<double>() * per_axis});
+  for (PosedPhoto& photo : capture.photos()) {
+    if (capture.InputOf(photo).held_out) continue;
+    const Vec3d turn = Random(kPoses).Fork(photo.id).Normal3().As<double>() * per_axis;
+    const Mat3d rotation = PoseChange<double>{.turn = turn}.Rotation();
+    photo.rotation = rotation * photo.rotation;
+    photo.translation = rotation * photo.translation;
   }
 }
 
@@ -95,39 +97,6 @@ void PastePatches(Scene& scene) {
       PasteOval(scene.train[other].photo, random, scene.train[view].photo);
     }
   }
-}
-
-double ColorScatter(const Scene& scene, const Scene& clean) {
-  const size_t values = clean.train.front().photo.rgb.size();
-  const auto views = double(clean.train.size());
-  double variance = 0;
-  for (size_t i = 0; i < values; ++i) {
-    double sum = 0, squares = 0;
-    for (size_t view = 0; view < clean.train.size(); ++view) {
-      const double error = scene.train[view].photo.rgb[i] - clean.train[view].photo.rgb[i];
-      sum += error;
-      squares += Square(error);
-    }
-    variance += squares / views - Square(sum / views);
-  }
-  return std::sqrt(variance / double(values));
-}
-
-double PoseError(const Scene& scene, const Scene& clean) {
-  double squares = 0, count = 0;
-  for (size_t view = 0; view < clean.train.size(); ++view) {
-    const Camera& camera = clean.train[view].camera;
-    for (size_t i = 0; i < clean.points.size(); i += clean.points.size() / 1000 + 1) {
-      const Vec3d point = clean.points[i].position, seen = camera.ToCamera(point);
-      if (std::abs(seen.x) * camera.fx > seen.z * camera.cx ||
-          std::abs(seen.y) * camera.fy > seen.z * camera.cy)
-        continue;
-      squares +=
-          Square(Length(Normalized(scene.train[view].camera.ToCamera(point)) - Normalized(seen)));
-      ++count;
-    }
-  }
-  return Degrees(std::sqrt(squares / count));
 }
 
 Photo ExampleDepthMap(const ExampleOptions& options, const Camera& camera) {

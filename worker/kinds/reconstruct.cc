@@ -9,7 +9,7 @@
 #include "core/cpu/backend.h"
 #include "core/model/formats/ply.h"
 #include "core/recipe/presets.h"
-#include "core/remedies/calibration_file.h"
+#include "core/remedies/released_calibration.h"
 #include "core/remedies/stereo_points.h"
 #include "core/train/lines_up.h"
 #include "core/train/trainer.h"
@@ -21,7 +21,8 @@
 #include "worker/kinds/all_kinds.h"
 #include "worker/kinds/model_jobs.h"
 #include "worker/metrics_json.h"
-#include "worker/remedies.h"
+#include "worker/job_seeds.h"
+#include "worker/given_poses.h"
 #include "worker/scene_input.h"
 #include "worker/training_outputs.h"
 
@@ -42,8 +43,9 @@ class ReconstructJob {
     }
     metrics_.seconds.Lap("load");
 
-    mark_ = MarkOf(scene_);
-    ASSIGN_OR_RETURN(resumed_, checkpoints_.LoadNewest(scene_, mark_));
+    RETURN_IF_ERROR(FindCheckpoint());
+    if (!resumed_ && !poses_) RETURN_IF_ERROR(RefinePoses(capture));
+    checkpoints_.WarnOfMisfit();
     Knobs knobs = KnobsOf(options_);
     for (const auto& knob : resumed_ ? resumed_->knobs : Knobs()) {
       if (CheckKnobs(preset_, {knob}).ok()) knobs.insert(knob);
@@ -54,6 +56,9 @@ class ReconstructJob {
       metrics_.resumed_from_step = resumed_->state.step;
       metrics_.tests = resumed_->tests;
       earlier_seconds_ = resumed_->seconds;
+      calibration_ = std::move(resumed_->calibration);
+      ASSIGN_OR_RETURN(const auto notes, ApplyReleasedCalibration(calibration_, scene_));
+      for (const std::string& note : notes) job_.Warn(note);
     } else {
       ASSIGN_OR_RETURN(model_, FirstModel(capture));
     }
@@ -65,27 +70,10 @@ class ReconstructJob {
   }
 
   absl::Status Compute() {
-    ASSIGN_OR_RETURN(Backend* const backend, job_.ShareDevice());
+    ASSIGN_OR_RETURN(Backend* const backend, job_.AcquireDevice());
     metrics_.backend = backend->name();
     metrics_.device = backend->device();
     metrics_.seconds.Lap("wait_for_device");
-    const auto hold_device = [this] {
-      metrics_.seconds.Lap("calibrate");
-      const absl::Status held = job_.AcquireDevice().status();
-      metrics_.seconds.Lap("wait_for_device");
-      return held;
-    };
-    // A pilot on a GPU never comes out the same twice, so a resumed job keeps its corrections.
-    const absl::StatusOr<Calibration> calibration =
-        resumed_ ? DecodeCalibration(resumed_->calibration, scene_.train.size())
-                 : CalibrateJobScene(job_, *backend, scene_, recipe_, hold_device);
-    // Also after an error: only the holder reports a device's fault.
-    RETURN_IF_ERROR(hold_device());
-    RETURN_IF_ERROR(calibration.status());
-    calibration_ = *calibration;
-    ApplyCalibration(calibration_, scene_);
-    for (const std::string& note : calibration_.notes) job_.Warn(note);
-    metrics_.seconds.Lap("calibrate");
 
     ASSIGN_OR_RETURN(const std::unique_ptr<Trainer> trainer,
                      resumed_ ? Trainer::Resume(*backend, scene_, recipe_, resumed_->state)
@@ -120,7 +108,7 @@ class ReconstructJob {
     job_.ReleaseDevice();
     const std::filesystem::path folder = job_.result_folder();
     RETURN_IF_ERROR(outputs_.WriteCamerasAndPlacement(model_));
-    if (poses_)
+    if (poses_.files.valid())
       RETURN_IF_ERROR(TryExtra(job_, "No poses", [&] { return poses_.WriteInto(folder); }));
     SetRecipe(ListKnobs(preset_, recipe_), &options_);
     RETURN_IF_ERROR(TryExtra(job_, "No config", [&] {
@@ -144,6 +132,20 @@ class ReconstructJob {
   }
 
  private:
+  absl::Status FindCheckpoint() {
+    mark_ = MarkOf(scene_);
+    ASSIGN_OR_RETURN(resumed_, checkpoints_.LoadNewest(scene_, mark_));
+    return absl::OkStatus();
+  }
+
+  absl::Status RefinePoses(const PreparedCapture& capture) {
+    ASSIGN_OR_RETURN(const Recipe recipe, MakeRecipe(preset_, scene_, KnobsOf(options_)));
+    ASSIGN_OR_RETURN(const bool changed, RefineJobPoses(job_, capture, recipe.iterations, scene_, poses_));
+    metrics_.seconds.Lap("calibrate");
+    // An earlier attempt came to the same poses.
+    return changed ? FindCheckpoint() : absl::OkStatus();
+  }
+
   absl::Status CheckOptionsSuitScene() {
     if (options_.masks() == "empty" && !HasEmptySpace(scene_)) {
       return absl::InvalidArgumentError(
@@ -185,7 +187,7 @@ class ReconstructJob {
         checkpoints_.Save({.knobs = ListKnobs(preset_, recipe_),
                            .state = std::move(state),
                            .capture = mark_,
-                           .calibration = EncodeCalibration(calibration_),
+                           .calibration = calibration_,
                            .seconds = earlier_seconds_ + metrics_.seconds.SecondsInPhase(),
                            .tests = metrics_.tests});
       }
@@ -224,7 +226,7 @@ class ReconstructJob {
   TrainingOutputs outputs_{job_, scene_, metrics_};
   Recipe recipe_;
   CaptureMark mark_;
-  Calibration calibration_;
+  std::string calibration_;
   std::optional<CheckpointFile> resumed_;
   double earlier_seconds_ = 0;  // That earlier attempts trained for.
   Model model_;                 // The start, and then the result.

@@ -1,36 +1,12 @@
-#include "worker/remedies.h"
-
-#include <utility>
+#include "worker/job_seeds.h"
 
 #include "absl/strings/str_format.h"
 #include "common/status_macros.h"
 #include "core/capture/capture_files.h"
-#include "core/remedies/calibrate.h"
 #include "core/remedies/depth_seeds.h"
 #include "core/train/seed_model.h"
-#include "worker/job_recipe.h"
 
 namespace splatkiln {
-namespace {
-
-RemedyOptions RemedyOptionsOf(Job& job) {
-  const v1::JobOptions& given = job.spec().options();
-  const auto use = [&](const std::string& choice) {
-    if (choice.empty()) return PresetOf(given) == Preset::kPaper ? Use::kOff : Use::kIfNeeded;
-    if (choice == "auto") return Use::kIfNeeded;
-    return choice == "off" ? Use::kOff : Use::kAlways;
-  };
-  return {.exposure = use(given.exposure()),
-          .exposure_grid = given.exposure() == "grid",
-          .poses = use(given.refine_poses()),
-          .transients = use(given.mask_transients()),
-          .on_progress = [&job](int steps) {
-            job.SetActivity("comparing the photos", steps);
-            return job.CheckStop();
-          }};
-}
-
-}  // namespace
 
 absl::StatusOr<Model> SeedJobModel(Job& job, const PreparedCapture& capture, Scene& scene,
                                    const Recipe& recipe) {
@@ -53,14 +29,6 @@ absl::StatusOr<Model> SeedJobModel(Job& job, const PreparedCapture& capture, Sce
   Model model = SeedModel(scene, recipe);
   scene.points.resize(own_points);  // The training frame follows them, also on resuming.
   return model;
-}
-
-absl::StatusOr<Calibration> CalibrateJobScene(Job& job, Backend& backend, const Scene& scene,
-                                              const Recipe& recipe,
-                                              const std::function<absl::Status()>& hold_device) {
-  RemedyOptions options = RemedyOptionsOf(job);
-  options.before_correcting = hold_device;
-  return Calibrate(backend, scene, recipe, options);
 }
 
 }  // namespace splatkiln

@@ -1,30 +1,8 @@
-// What the fits of photos against the pilot's renders share.
 #pragma once
 
 #include <opencv2/core.hpp>
-#include <vector>
-
-#include "absl/types/span.h"
-#include "core/capture/scene.h"
-#include "core/math/photo_sample.h"
 
 namespace splatkiln {
-
-inline float Middle(int pixel) { return float(pixel) + 0.5F; }
-
-// Cauchy's weight: a residual far beyond the typical one has almost no say.
-inline float RobustWeight(float residual, float typical) {
-  return 1 / (1 + Square(residual / (2 * typical)));
-}
-
-View ReduceView(const View& view, double pixels);  // To at most about that many.
-
-// At most `photos` of the training views, evenly spread, each of at most `pixels`.
-Scene Reduce(const Scene& scene, double pixels, size_t photos = SIZE_MAX);
-
-// For each view, up to `count` others that stand and look most alike, the nearest first.
-using Neighbors = std::vector<std::vector<int>>;
-Neighbors FindNeighbors(const Scene& scene, size_t count);
 
 // Weighted linear least squares, by the normal equations.
 template <int kUnknowns>

@@ -1,11 +1,11 @@
-#include "core/remedies/transients.h"
+#include "core/train/looks/transients.h"
 
 #include <algorithm>
+#include <bit>
 #include <opencv2/imgproc.hpp>
 #include <vector>
 
 #include "core/math/pose_change.h"
-#include "core/remedies/fitting.h"
 
 namespace splatkiln {
 namespace {
@@ -14,8 +14,10 @@ namespace {
 // shows.
 constexpr float kVisibleError = 0.05F, kClearError = 0.14F;
 constexpr float kOverNeighbors = 2.5F;
-constexpr double kOutlinedShare = 0.6;    // Of its rim.
+#define kOutlinedShare (getenv("OUTL") ? atof(getenv("OUTL")) : 0.6)    // Of its rim.
 constexpr double kSmallestShare = 0.003;  // Of the picture: a region's area of clear error.
+
+float Middle(int pixel) { return float(pixel) + 0.5F; }
 
 cv::Mat Disc(int radius) {
   return cv::getStructuringElement(cv::MORPH_ELLIPSE, {2 * radius + 1, 2 * radius + 1});
@@ -61,7 +63,7 @@ bool StandsAlone(absl::Span<const Disagreement> all, const Disagreement& own, in
 
 }  // namespace
 
-Disagreement FindDisagreement(const View& view, const Frame& render, const ExposureFit& exposure,
+Disagreement FindDisagreement(const View& view, const Frame& render, const Exposure& exposure,
                               Vec3f background) {
   const cv::Size size(render.width, render.height);
   Disagreement result = {.camera = view.camera, .depth = cv::Mat1f(size)};
@@ -70,16 +72,15 @@ Disagreement FindDisagreement(const View& view, const Frame& render, const Expos
   for (int y = 0, pixel = 0; y < size.height; ++y) {
     for (int x = 0; x < size.width; ++x, ++pixel) {
       const PhotoSample sample = ReadPixel(bytes, x, y, background);
-      const Vec3f expected = exposure.Expect(
-          {Middle(x) / float(size.width), Middle(y) / float(size.height)}, render.color[pixel]);
+      const Vec3f gain = exposure.GainAt({Middle(x) / float(size.width), Middle(y) / float(size.height)});
       const bool shows = sample.weight > 0 && render.alpha[pixel] > 0.5F;
       for (int c = 0; c < 3; ++c)
-        difference(y, x)[c] = shows ? sample.color[c] - std::min(expected[c], 1.F) : 0;
+        difference(y, x)[c] = shows ? sample.color[c] - std::min(Expose(render.color[pixel][c], gain[c]), 1.F) : 0;
       photo(y, x) = {sample.color.x, sample.color.y, sample.color.z};
       result.depth(y, x) = shows ? render.depth[pixel] : 0;
     }
   }
-  // Detail that the pilot lacks has no mean, so blurring before taking the length cancels it.
+  // Detail that the model lacks has no mean, so blurring before taking the length cancels it.
   constexpr double kBlur = 1.2;
   cv::GaussianBlur(difference, difference, {}, kBlur);
   cv::GaussianBlur(photo, photo, {}, kBlur);
@@ -88,7 +89,7 @@ Disagreement FindDisagreement(const View& view, const Frame& render, const Expos
   return result;
 }
 
-WeightMask MaskTransients(absl::Span<const Disagreement> all, size_t view,
+CellMask MaskTransients(absl::Span<const Disagreement> all, size_t view,
                           absl::Span<const int> neighbors) {
   const Disagreement& own = all[view];
   cv::Mat1b suspect(own.error.size(), 0);
@@ -127,13 +128,18 @@ WeightMask MaskTransients(absl::Span<const Disagreement> all, size_t view,
   constexpr int kGap = 8, kMargin = 2;
   cv::morphologyEx(suspect, suspect, cv::MORPH_CLOSE, Disc(kGap));
   cv::dilate(suspect, suspect, Disc(kMargin));
-  cv::bitwise_not(suspect, suspect);
-  return {suspect.cols, suspect.rows, {suspect[0], suspect[0] + area}};
+  cv::resize(suspect, suspect, {CellMask::kSide, CellMask::kSide});
+  CellMask mask;
+  for (int cell = 0; cell < CellMask::kCells; ++cell) {
+    if (suspect(cell) != 0) mask.Add(cell);
+  }
+  return mask;
 }
 
-double MaskedShare(const WeightMask& mask) {
-  if (mask.weight.empty()) return 0;
-  return double(std::ranges::count(mask.weight, 0)) / double(mask.weight.size());
+double MaskedShare(const CellMask& mask) {
+  int cells = 0;
+  for (const uint32_t word : mask.words) cells += std::popcount(word);
+  return double(cells) / CellMask::kCells;
 }
 
 }  // namespace splatkiln

@@ -1,0 +1,100 @@
+#include "core/posing/pose_check.h"
+
+#include "common/cancellable.h"
+#include "common/status_macros.h"
+#include "core/capture/neighbors.h"
+#include "core/capture/small_views.h"
+#include "core/math/quantile.h"
+#include "core/posing/mapping/links.h"
+
+namespace splatkiln::posing {
+namespace {
+
+constexpr size_t kPairs = 8;
+constexpr size_t kFeatures = 3000;
+
+// Evenly spread views, each followed by a neighbour. The very nearest has too little parallax to
+// show a camera that is out of place.
+std::vector<int> ChooseViews(const std::vector<View>& views) {
+  const size_t kRank = getenv("RANK") ? atoi(getenv("RANK")) : 4;
+  const Neighbors neighbors = FindNeighbors(views, Clamp<size_t>(views.size() / 16, 1, kRank));
+  const size_t pairs = Min(kPairs, views.size());
+  std::vector<int> chosen;
+  for (size_t pair = 0; pair < pairs; ++pair) {
+    const size_t view = (2 * pair + 1) * views.size() / (2 * pairs);
+    if (neighbors[view].empty()) continue;
+    const int other = neighbors[view].back();
+    if (views[other].photo_id != views[view].photo_id) chosen.insert(chosen.end(), {int(view), other});
+  }
+  return chosen;
+}
+
+Optics OpticsOf(const Camera& camera) {
+  return {Projection::kPerspective, camera.width, camera.height,
+          {camera.fx, camera.fy / camera.fx - 1, camera.cx, camera.cy}};
+}
+
+double MedianMiss(const MatchedPhotos& matched, const Cameras& cameras, const Link& link,
+                  const RelativePose& pose) {
+  constexpr double kGross = 5;
+  const EpipolarError error(pose);
+  const auto ray = [&](int photo, int feature) {
+    const Spot& spot = matched.keypoints[photo][feature].spot;
+    return cameras.OpticsOf(photo).RayThrough(spot.pixel(), spot.noise);
+  };
+  std::vector<double> misses;
+  misses.reserve(link.matches.size());
+  for (const Match match : link.matches) {
+    misses.push_back(std::sqrt(
+        error.Squared(ray(link.photos.first, match.first), ray(link.photos.second, match.second))));
+  }
+  return Min(Quantile(std::move(misses), 0.5), kGross);
+}
+
+}  // namespace
+
+bool PoseMiss::IsWorthAdjusting() const {
+  constexpr double kLeastExcess = 0.1, kLeastRatio = 1.3;
+  return Square(given) > Square(least) + Square(kLeastExcess) && given > kLeastRatio * least;
+}
+
+absl::StatusOr<std::optional<PoseMiss>> MeasurePoseMiss(FeatureDevice& device,
+                                                        const std::vector<View>& views,
+                                                        Watch& watch) {
+  constexpr double kPixels = 500e3;
+  constexpr size_t kFewestMatches = 40;
+  constexpr int kFewestPairs = 3;
+  const std::vector<int> chosen = ChooseViews(views);
+  std::vector<Features> features(chosen.size());
+  Cameras cameras = {std::vector<Optics>(chosen.size()), std::vector<int>(chosen.size()),
+                     std::vector<Pose>(chosen.size())};
+  RETURN_IF_ERROR(ForEachInParallel(chosen.size(), watch.stopped(), [&](size_t i) -> absl::Status {
+    const View small = ReduceView(views[chosen[i]], kPixels);
+    cameras.lenses[i] = OpticsOf(small.camera);
+    cameras.lens_of[i] = int(i);
+    cameras.poses[i] = {small.camera.rotation, small.camera.Center()};
+    ASSIGN_OR_RETURN(features[i], FindFeatures(device, small.photo));
+    return absl::OkStatus();
+  }));
+  std::vector<PhotoPair> pairs;
+  for (int first = 0; first < cameras.photos(); first += 2) pairs.push_back({first, first + 1});
+  MatchedPhotos matched;
+  ASSIGN_OR_RETURN(matched.pairs, MatchPairs(device, features, pairs, kFeatures, watch));
+  for (Features& photo : features) matched.keypoints.push_back(std::move(photo.keypoints));
+
+  PoseMiss sums;
+  int count = 0;
+  for (const Link& link : FindLinks(matched, cameras, watch)) {
+    if (link.matches.size() < kFewestMatches) continue;
+    const double given = MedianMiss(matched, cameras, link, Between(cameras.poses[link.photos.first], cameras.poses[link.photos.second]));
+    const double least = MedianMiss(matched, cameras, link, link.pose);
+    if (getenv("V")) printf("      %zu matches, parallax %.1f: %.3f %.3f\n", link.matches.size(), Degrees(link.parallax), given, least);
+    sums.given += given;
+    sums.least += least;
+    ++count;
+  }
+  if (count < kFewestPairs) return std::nullopt;
+  return PoseMiss{sums.given / count, sums.least / count};
+}
+
+}  // namespace splatkiln::posing

@@ -1,0 +1,119 @@
+#include "worker/given_poses.h"
+
+#include <map>
+
+#include "absl/strings/str_format.h"
+#include "common/status_macros.h"
+#include "core/backend/backend.h"
+#include "core/capture/readers/read_capture.h"
+#include "core/capture/views/measure_photos.h"
+#include "core/posing/given_poses.h"
+#include "core/posing/pose_check.h"
+#include "core/posing/stored_poses.h"
+#include "core/train/looks/look_learner.h"
+#include "worker/job_recipe.h"
+#include "worker/scene_input.h"
+
+namespace splatkiln {
+namespace {
+
+absl::StatusOr<bool> PhotosDisagreeWithPoses(Job& job, const Scene& scene) {
+  job.SetActivity("checking the poses");
+  posing::Watch watch([&] { return job.stop_requested(); });
+  const auto measure = [&](absl::StatusOr<Backend*> backend)
+      -> absl::StatusOr<std::optional<posing::PoseMiss>> {
+    RETURN_IF_ERROR(backend.status());
+    ASSIGN_OR_RETURN(const auto device, (*backend)->OpenFeatures(posing::kPoseCheckBytes));
+    return posing::MeasurePoseMiss(*device, scene.train, watch);
+  };
+  absl::StatusOr<std::optional<posing::PoseMiss>> miss = measure(job.ShareDevice());
+  // Another job may have filled the device, and only its holder reports a fault.
+  if (!miss.ok()) {
+    RETURN_IF_ERROR(job.CheckStop());
+    miss = measure(job.AcquireDevice());
+  }
+  RETURN_IF_ERROR(miss.status());
+  const std::optional<posing::PoseMiss>& found = *miss;
+  if (!found) return false;
+  job.Info(absl::StrFormat("matches miss the given poses by %.2f pixels, and the best by %.2f",
+                           found->given, found->least));
+  return found->IsWorthAdjusting();
+}
+
+absl::StatusOr<bool> WantsAdjusting(Job& job, int iterations, const Scene& scene) {
+  const v1::JobOptions& options = job.spec().options();
+  // A model to go on from is true to the poses as they are.
+  if (options.refine_poses() == "off" || job.HasInput("model")) return false;
+  if (options.refine_poses() == "on") return true;
+  const bool is_rendered = scene.subject_bounds.has_value();
+  if (is_rendered || iterations < kFewestStepsForRemedies ||
+      (!options.has_refine_poses() && PresetOf(options) == Preset::kPaper)) {
+    return false;
+  }
+  return PhotosDisagreeWithPoses(job, scene);
+}
+
+absl::StatusOr<std::optional<posing::AdjustedCapture>> Adjust(Job& job, const fs::path& path,
+                                                              const LoadOptions& options) {
+  const CaptureFiles files(options.root);
+  ASSIGN_OR_RETURN(Capture capture, ReadCapture(files, path, options.images));
+  RETURN_IF_ERROR(MeasurePhotos(files, options.cancelled, capture));
+  JobPosing posing(job);
+  return posing::AdjustGivenPoses(files, std::move(capture), options.eval, posing.options,
+                                  posing.watch);
+}
+
+std::future<absl::StatusOr<NamedFiles>> FilesOf(const Reconstruction& model) {
+  return std::async(std::launch::async, [model] { return posing::ResultFiles(model, {}); });
+}
+
+}  // namespace
+
+absl::StatusOr<bool> RefineJobPoses(Job& job, const PreparedCapture& prepared,
+                            int iterations, Scene& scene, FoundPoses& poses) {
+  ASSIGN_OR_RETURN(const bool wanted, WantsAdjusting(job, iterations, scene));
+  if (!wanted) return false;
+  const LoadOptions options = LoadOptionsOf(job, prepared);
+  scene = {};
+  absl::StatusOr<std::optional<posing::AdjustedCapture>> outcome = Adjust(job, prepared.path, options);
+  if (!outcome.ok() && !absl::IsInvalidArgument(outcome.status())) return outcome.status();
+  job.SetActivity("reading the scene");
+  std::optional<posing::AdjustedCapture> adjusted = outcome.ok() ? *std::move(outcome) : std::nullopt;
+  if (!adjusted) {
+    job.Warn(absl::StrFormat(
+        "The poses were kept as given, since %s",
+        outcome.ok() ? "the photos' features bear out too little of them. If the model is blurred "
+                       "or doubled, try --poses find."
+                     : outcome.status().message()));
+    ASSIGN_OR_RETURN(scene, LoadScene(prepared.path, options));
+    return false;
+  }
+  job.Warn(absl::StrFormat(
+      "The poses and lenses of %d photos were adjusted to their features, typically by %.2f "
+      "degrees; sparse/0 and cameras.json have the new ones. --refine-poses off keeps the capture's.",
+      adjusted->adjusted, Degrees(adjusted->typical_turn)));
+  poses.files = FilesOf(adjusted->capture.reconstruction);
+  ASSIGN_OR_RETURN(scene, SceneOfCapture(std::move(adjusted->capture), options));
+  return true;
+}
+
+absl::StatusOr<Scene> LoadSceneForJobModel(Job& job, const PreparedCapture& prepared,
+                                           const LoadOptions& options, FoundPoses* poses) {
+  ASSIGN_OR_RETURN(const std::optional<Capture> own, ReadPosesOfJobModel(job));
+  if (!own) return LoadScene(prepared.path, options);
+  ASSIGN_OR_RETURN(Capture capture, ReadCapture(CaptureFiles(options.root), prepared.path, options.images));
+  std::map<std::string, const PosedPhoto*> by_name;
+  for (const PosedPhoto& photo : own->photos()) by_name[photo.name] = &photo;
+  const auto first_lens = LensId(capture.reconstruction.lenses.size());
+  std::ranges::copy(own->reconstruction.lenses, std::back_inserter(capture.reconstruction.lenses));
+  for (PosedPhoto& photo : capture.photos()) {
+    const auto same = by_name.find(photo.name);
+    if (same == by_name.end()) continue;
+    const PosedPhoto& its = *same->second;
+    photo = {photo.id, its.name, first_lens + its.lens, its.rotation, its.translation};
+  }
+  if (poses != nullptr) poses->files = FilesOf(capture.reconstruction);
+  return SceneOfCapture(std::move(capture), options);
+}
+
+}  // namespace splatkiln

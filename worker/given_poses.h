@@ -1,0 +1,19 @@
+// A posed capture's cameras, where they are not simply taken as given.
+#pragma once
+
+#include "core/capture/views/load_scene.h"
+#include "worker/job_poses.h"
+
+namespace splatkiln {
+
+// Follows --refine-poses. Returns whether it adjusted the poses. It then loads `scene` anew, and gives `poses` the
+// result's files. `iterations` are those that the job will train for.
+absl::StatusOr<bool> RefineJobPoses(Job& job, const PreparedCapture& prepared,
+                            int iterations, Scene& scene, FoundPoses& poses);
+
+// The scene, with the poses and lenses of the result that the input "model" is part of, if that
+// has any. A job that adjusted them made a model that is true to those alone. `poses` may be null.
+absl::StatusOr<Scene> LoadSceneForJobModel(Job& job, const PreparedCapture& prepared,
+                                           const LoadOptions& options, FoundPoses* poses);
+
+}  // namespace splatkiln
