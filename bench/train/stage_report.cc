@@ -34,6 +34,7 @@ void PrintStages(const CudaProfile& profile, Optimizer optimizer) {
       {"blend", 36 * pairs + 21 * pixels, 16 * block_pairs},
       {"loss", 24 * pixels, 3 * pixels * 70 / 32},
       {"blend backward", 84 * pairs + 6 * pixels, 19 * block_pairs},
+      {"surface", 0, 0},  // Only some steps have it, so it has no floor.
       {"update", (compact ? 544 : 1504) * updated + 96 * visible, 0},
   }};
 

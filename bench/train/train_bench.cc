@@ -13,6 +13,7 @@
 #include "absl/strings/str_split.h"
 #include "absl/time/clock.h"
 #include "bench/train/stage_report.h"
+#include "bench/train/surface_report.h"
 #include "common/parallel.h"
 #include "common/status_macros.h"
 #include "core/capture/views/load_scene.h"
@@ -33,15 +34,18 @@ Each line of RUNS is: SCENE fast|quality|paper [WORD...]
   enlarge=N     repeat each training pixel N times each way
   stages        print each stage's time beside its floor, for each quarter of the run
   render        time the held-out views at 1920x1080
+  sort          with render: in the order along each pixel's ray, and compare both orders
+  truth=FOLDER  compare the held-out surface depths with these 16-bit PNGs of thousandths
+  normals=FILE  write a JPEG of the first held-out view's normals
   load=FILE     only render this model
   save=FILE     write the model
 )";
 
 struct Run {
-  std::string scene, save, load;
+  std::string scene, save, load, truth, normals;
   Preset preset = Preset::kFast;
   double resolution = 0, photos = 1, enlarge = 1;
-  bool stages = false, render = false;
+  bool stages = false, render = false, sort = false;
   Knobs knobs;
 };
 
@@ -51,8 +55,10 @@ absl::StatusOr<Run> ParseRun(const std::string& line) {
   const std::vector<std::string> words = absl::StrSplit(line, ' ', absl::SkipEmpty());
   if (words.size() < 2 || !presets.contains(words[1])) return absl::InvalidArgumentError(kUsage);
   Run run = {.scene = words[0], .preset = presets.at(words[1])};
-  const std::map<std::string, bool*> switches = {{"stages", &run.stages}, {"render", &run.render}};
-  const std::map<std::string, std::string*> files = {{"save", &run.save}, {"load", &run.load}};
+  const std::map<std::string, bool*> switches = {
+      {"stages", &run.stages}, {"render", &run.render}, {"sort", &run.sort}};
+  const std::map<std::string, std::string*> files = {
+      {"save", &run.save}, {"load", &run.load}, {"truth", &run.truth}, {"normals", &run.normals}};
   const std::map<std::string, double*> numbers = {
       {"resolution", &run.resolution}, {"photos", &run.photos}, {"enlarge", &run.enlarge}};
   for (size_t i = 2; i < words.size(); ++i) {
@@ -138,7 +144,7 @@ class Bench {
     if (!run.load.empty()) {
       ASSIGN_OR_RETURN(Model model, ReadPly(run.load));
       absl::PrintF("%s\n", line);
-      return MeasureRendering(std::move(model), loaded);
+      return MeasureRendering(std::move(model), loaded, run.sort);
     }
     const bool as_loaded = run.photos == 1 && run.enlarge == 1;
     return as_loaded ? MeasureTraining(run, loaded, line)
@@ -165,15 +171,19 @@ class Bench {
                  score.psnr, score.ssim, progress.gaussians, progress.peak_memory_bytes >> 20,
                  progress.loss, line);
     for (const std::string& warning : trainer->Warnings()) absl::PrintF("  %s\n", warning);
+    if (!run.truth.empty())
+      RETURN_IF_ERROR(PrintDepthErrors(trainer->renderer(), scene, run.truth));
+    if (!run.normals.empty())
+      RETURN_IF_ERROR(WriteNormals(trainer->renderer(), scene, run.normals));
 
     if (!run.render && run.save.empty()) return absl::OkStatus();
     ASSIGN_OR_RETURN(Model model, trainer->ExportModel());
     if (!run.save.empty()) RETURN_IF_ERROR(WritePly(model, run.save));
-    return run.render ? MeasureRendering(std::move(model), scene) : absl::OkStatus();
+    return run.render ? MeasureRendering(std::move(model), scene, run.sort) : absl::OkStatus();
   }
 
   // One frame at a time, each waited for before the next starts.
-  absl::Status MeasureRendering(Model model, const Scene& scene) {
+  absl::Status MeasureRendering(Model model, const Scene& scene, bool sort_by_pixel) {
     constexpr int kWidth = 1920, kHeight = 1080;
     ASSIGN_OR_RETURN(const auto renderer, OpenRenderer(*backend_, std::move(model)));
     const auto draw_all = [&](bool times_stages) -> absl::Status {
@@ -188,7 +198,7 @@ class Bench {
                                kHeight / 2.0,
                                view.camera.rotation,
                                view.camera.translation};
-        RETURN_IF_ERROR(renderer->Render(camera, {}).status());
+        RETURN_IF_ERROR(renderer->Render(camera, {.sort_by_pixel = sort_by_pixel}).status());
       }
       return absl::OkStatus();
     };
@@ -203,7 +213,8 @@ class Bench {
     ASSIGN_OR_RETURN(const Score score, MeanScore(*renderer, scene.test, scene.background));
     absl::PrintF("  %.0f frames a second at %dx%d; %.3f dB at the photos' size\n", rate, kWidth,
                  kHeight, score.psnr);
-    return absl::OkStatus();
+    profile_ = {};
+    return sort_by_pixel ? PrintOrders(*renderer, scene) : absl::OkStatus();
   }
 
   CudaProfile profile_;

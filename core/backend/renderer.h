@@ -12,17 +12,19 @@ namespace splatkiln {
 struct RenderOptions {
   Vec3f background{};
   bool depth_and_alpha = false;
-  bool surface = false;  // Asks for Frame::surface_depth and Frame::normal.
+  bool surface = false;  // Asks for Frame::surface_depth.
+  bool normals = false;
+  bool color = true;
   // Blends the colour in the order of depth along each pixel's ray, not of the splats' centres.
   bool sort_by_pixel = false;
 };
 
-// Pixels row by row.
+// Pixels row by row. A channel that was not asked for is empty.
 struct Frame {
   int width = 0;
   int height = 0;
   std::vector<Vec3f> color;  // Not clamped above.
-  std::vector<float> alpha;  // Empty unless asked for.
+  std::vector<float> alpha;
   std::vector<float> depth;  // Mean camera z by blend weight, in capture units; 0 where alpha is 0.
   // The camera z, in capture units, at which the pixel's ray becomes half opaque; 0 if it never
   // does.

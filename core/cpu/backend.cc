@@ -12,6 +12,7 @@
 #include "core/cpu/posing/feature_device.h"
 #include "core/cpu/raster/binning.h"
 #include "core/cpu/raster/blending.h"
+#include "core/cpu/raster/sorted_blending.h"
 #include "core/cpu/raster/surface_blending.h"
 #include "core/cpu/train/image_loss.h"
 #include "core/cpu/train/refinement.h"
@@ -36,6 +37,11 @@ class MemoryBudget {
                 .pixel = kPerPixel,
                 .pair = sizeof(TileEntry) + Blender::kBytesPerPair,
                 .pairs_per_gaussian = 4} {
+    if (options.fits_surfaces) {
+      prices_.gaussian += SurfaceBlender::kBytesPerGaussian;
+      prices_.pixel += SurfaceBlender::kBytesPerPixel;
+      prices_.pair += SurfaceBlender::kBytesPerPair;
+    }
     for (const View& view : options.views) {
       pixels_ = std::max(pixels_, size_t(view.photo.width) * view.photo.height);
     }
@@ -81,7 +87,10 @@ class CpuSession final : public Session {
   absl::StatusOr<float> Run(absl::Span<const Step> steps) override {
     double total = 0;
     std::vector<const View*> views;
-    for (const Step& step : steps) views.push_back(&options_.views[step.view]);
+    for (const Step& step : steps) {
+      views.push_back(&options_.views[step.view]);
+      if (step.surface.applies) views.push_back(&options_.views[step.surface.neighbor]);
+    }
     PhotosAhead ahead(std::move(views));
     for (const Step& step : steps) {
       ASSIGN_OR_RETURN(const HeldPhoto pixels, ahead.Take(options_.views[step.view]));
@@ -90,7 +99,12 @@ class CpuSession final : public Session {
                        Draw(step.viewpoint, step.sh_degree, {step.background}, BytesOf(photo)));
       total += loss_.Differentiate(image->color, photo, step);
       blender_.Backward(bins_, step.background, loss_.gradients());
-      UpdateParameters(step, options_.optimizer, bins_, blender_, parameters_);
+      if (step.surface.applies) {
+        ASSIGN_OR_RETURN(const HeldPhoto neighbor,
+                         ahead.Take(options_.views[step.surface.neighbor]));
+        surface_.Differentiate(parameters_, step, photo, *neighbor, bins_);
+      }
+      UpdateParameters(step, options_.optimizer, bins_, blender_, surface_, parameters_);
     }
     return steps.empty() ? 0 : float(total / double(steps.size()));
   }
@@ -103,22 +117,26 @@ class CpuSession final : public Session {
 
   absl::StatusOr<Frame> Render(const Viewpoint<float>& viewpoint,
                                const RenderOptions& options) override {
-    ASSIGN_OR_RETURN(const BlendedImage* image, Draw(viewpoint, parameters_.sh_degree, options));
+    RETURN_IF_ERROR(Bin(viewpoint, parameters_.sh_degree));
     Frame frame = {viewpoint.camera.width, viewpoint.camera.height};
-    frame.color.reserve(size_t(frame.width) * frame.height);
-    for (int y = 0; y < frame.height; ++y) {
-      for (int x = 0; x < frame.width; ++x) {
-        frame.color.push_back(
-            {image->color[0][y][x], image->color[1][y][x], image->color[2][y][x]});
+    const bool color_by_center = options.color && !options.sort_by_pixel;
+    if (color_by_center || options.depth_and_alpha) {
+      const BlendedImage& image = blender_.Forward(bins_, frame.width, frame.height, options, {});
+      if (color_by_center) frame.color.reserve(size_t(frame.width) * frame.height);
+      for (int y = 0; y < frame.height; ++y) {
+        for (int x = 0; color_by_center && x < frame.width; ++x)
+          frame.color.push_back({image.color[0][y][x], image.color[1][y][x], image.color[2][y][x]});
+        if (!options.depth_and_alpha) continue;
+        frame.alpha.insert(frame.alpha.end(), image.alpha[y], image.alpha[y] + frame.width);
+        frame.depth.insert(frame.depth.end(), image.depth[y], image.depth[y] + frame.width);
       }
-      if (!options.depth_and_alpha) continue;
-      frame.alpha.insert(frame.alpha.end(), image->alpha[y], image->alpha[y] + frame.width);
-      frame.depth.insert(frame.depth.end(), image->depth[y], image->depth[y] + frame.width);
     }
-    if (!options.surface) return frame;
+    if (options.color && options.sort_by_pixel)
+      frame.color = BlendSortedByPixel(parameters_, viewpoint, bins_, options.background);
+    if (!options.surface && !options.normals) return frame;
     for (const SurfacePixel<float>& pixel : surface_.Forward(parameters_, viewpoint, bins_)) {
-      frame.surface_depth.push_back(pixel.SurfaceDepth());
-      frame.normal.push_back(pixel.FacingNormal());
+      if (options.surface) frame.surface_depth.push_back(pixel.SurfaceDepth());
+      if (options.normals) frame.normal.push_back(pixel.FacingNormal());
     }
     return frame;
   }
@@ -138,15 +156,21 @@ class CpuSession final : public Session {
   }
 
  private:
-  absl::StatusOr<const BlendedImage*> Draw(const Viewpoint<float>& viewpoint, int sh_degree,
-                                           const RenderOptions& options,
-                                           const PhotoBytes& photo = {}) {
-    const int width = viewpoint.camera.width, height = viewpoint.camera.height;
-    RETURN_IF_ERROR(budget_.Claim(parameters_.size(), size_t(width) * height, 0));
+  absl::Status Bin(const Viewpoint<float>& viewpoint, int sh_degree) {
+    const size_t pixels = size_t(viewpoint.camera.width) * viewpoint.camera.height;
+    RETURN_IF_ERROR(budget_.Claim(parameters_.size(), pixels, 0));
     const size_t pairs = bins_.Project(parameters_, viewpoint, sh_degree);
     RETURN_IF_ERROR(budget_.Claim(parameters_.size(), 0, pairs));
     bins_.Fill();
-    return &blender_.Forward(bins_, width, height, options, photo);
+    return absl::OkStatus();
+  }
+
+  absl::StatusOr<const BlendedImage*> Draw(const Viewpoint<float>& viewpoint, int sh_degree,
+                                           const RenderOptions& options,
+                                           const PhotoBytes& photo = {}) {
+    RETURN_IF_ERROR(Bin(viewpoint, sh_degree));
+    return &blender_.Forward(bins_, viewpoint.camera.width, viewpoint.camera.height, options,
+                             photo);
   }
 
   SessionOptions options_;

@@ -34,13 +34,24 @@ struct Falloff {
 
   // Whether alpha reaches 2^log2_alpha anywhere in the box from `low` to `high`.
   GS_HOST_DEVICE bool Touches(Vec2<T> low, Vec2<T> high, T log2_alpha = T(kLog2MinAlpha)) const {
+    const auto [a, b] = PeakCandidates(low, high);
+    return Max(Log2Alpha(a.x, a.y), Log2Alpha(b.x, b.y)) >= log2_alpha;
+  }
+  // Where in that box it is highest.
+  GS_HOST_DEVICE Vec2<T> PeakWithin(Vec2<T> low, Vec2<T> high) const {
+    const auto [a, b] = PeakCandidates(low, high);
+    const Vec2<T> offset = Log2Alpha(a.x, a.y) > Log2Alpha(b.x, b.y) ? a : b;
+    return {mean.x + offset.x, mean.y + offset.y};
+  }
+
+ private:
+  // The peak lies on the box's row or column nearest to the mean. These are the offsets of theirs.
+  GS_HOST_DEVICE Vec2<Vec2<T>> PeakCandidates(Vec2<T> low, Vec2<T> high) const {
     const T left = low.x - mean.x, right = high.x - mean.x;
     const T top = low.y - mean.y, bottom = high.y - mean.y;
-    // The peak lies on the box's row or column nearest to the mean.
     const T dx = Clamp(T(0), left, right), dy = Clamp(T(0), top, bottom);
-    const T best_dx = Clamp(-u_y * dy / u_x, left, right);
-    const T best_dy = Clamp(-u_x * u_y * dx / (u_y * u_y + v_y * v_y), top, bottom);
-    return Max(Log2Alpha(best_dx, dy), Log2Alpha(dx, best_dy)) >= log2_alpha;
+    return {{Clamp(-u_y * dy / u_x, left, right), dy},
+            {dx, Clamp(-u_x * u_y * dx / (u_y * u_y + v_y * v_y), top, bottom)}};
   }
 };
 
@@ -93,6 +104,20 @@ struct PixelBlend {
   }
 };
 
+// Adds to the moments of q that SplatGradient describes: those of `part`, or one pixel's.
+template <typename Part, typename Sums>
+GS_HOST_DEVICE void AddMoments(const Part& part, Sums& sums) {
+  sums.q += part.q;
+  sums.q_d = {sums.q_d.x + part.q_d.x, sums.q_d.y + part.q_d.y};
+  sums.q_dd = sums.q_dd + part.q_dd;
+}
+template <typename T, typename Sums>
+GS_HOST_DEVICE void AddMoments(T q, Vec2<T> offset, Sums& sums) {
+  const Vec2<T> q_d = {q * offset.x, q * offset.y};
+  AddMoments(SplatGradient<T>{q, q_d, {q_d.x * offset.x, q_d.x * offset.y, q_d.y * offset.y}},
+             sums);
+}
+
 // The same pixel while the splats that were added are taken off again, back to front.
 template <typename T>
 struct PixelBlendBackward {
@@ -107,10 +132,7 @@ struct PixelBlendBackward {
     const T contrast = Dot(d_color, splat_color) - behind;
     behind += alpha * contrast;
     const T q = weight * contrast;
-    sums.q += q;
-    sums.q_d = {sums.q_d.x + q * offset.x, sums.q_d.y + q * offset.y};
-    sums.q_dd = sums.q_dd +
-                Symmetric2<T>{offset.x * offset.x, offset.x * offset.y, offset.y * offset.y} * q;
+    AddMoments(q, offset, sums);
     sums.color += d_color * weight;
     sums.weight += weight;
     sums.q_magnitude += std::abs(q);

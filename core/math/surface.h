@@ -25,14 +25,42 @@ GS_HOST_DEVICE Vec3<T> RayThrough(const Pinhole<T>& camera, Vec2<T> pixel) {
 }
 
 template <typename T>
-struct alignas(4 * sizeof(T)) Facet {
+struct alignas(16) Facet {
   Vec3<T> plane;
   T inverse_depth;  // Of the Gaussian's centre.
 
   GS_HOST_DEVICE T InverseDepthAlong(Vec3<T> ray) const {
-    return Clamp(Dot(plane, ray), inverse_depth * T(1 / kMaxDepthRatio),
-                 inverse_depth * T(kMaxDepthRatio));
+    return Clamp(Dot(plane, ray), Least(), Most());
   }
+  // Of a result of InverseDepthAlong.
+  GS_HOST_DEVICE bool IsClamped(T along_ray) const {
+    return along_ray <= Least() || along_ray >= Most();
+  }
+
+ private:
+  GS_HOST_DEVICE T Least() const { return inverse_depth * T(1 / kMaxDepthRatio); }
+  GS_HOST_DEVICE T Most() const { return inverse_depth * T(kMaxDepthRatio); }
+};
+
+// With what all of its pixels would work out alike.
+template <typename T>
+struct OrientedFacet : Facet<T> {
+  Vec3<T> normal;
+  T distance;  // Of the plane from the camera.
+
+  GS_HOST_DEVICE static OrientedFacet Of(const Facet<T>& facet) {
+    const T distance = 1 / Length(facet.plane);
+    return {facet, facet.plane * distance, distance};
+  }
+};
+
+// What the surface's backward pass sums over a splat's pixels.
+template <typename T>
+struct FacetGradient {
+  T q;  // These three are as in SplatGradient.
+  Vec2<T> q_d;
+  Symmetric2<T> q_dd;
+  Vec3<T> plane;  // dLoss/dplane
 };
 
 // The rays near a Gaussian's centre find it densest on one plane through that centre, whose normal

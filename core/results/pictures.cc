@@ -54,6 +54,12 @@ Photo DepthPicture(const Frame& frame, float middle) {
                [&](size_t i) { return Grey(frame.alpha[i] * middle / (middle + frame.depth[i])); });
 }
 
+Photo NormalPicture(const Frame& frame) {
+  return Paint(frame.width, frame.height, [&](size_t i) {
+    return (frame.normal[i] * Vec3f{0.5, -0.5, -0.5} + Grey(0.5)) * frame.alpha[i];
+  });
+}
+
 Photo ShownPhoto(const Photo& photo, int width, int height, Vec3f background) {
   const PhotoBytes bytes = {photo.width, photo.height, photo.rgb.data(),
                             photo.alpha.empty() ? nullptr : photo.alpha.data()};

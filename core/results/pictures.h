@@ -16,6 +16,8 @@ Photo TransparentPicture(const Frame& frame, Vec3f background);
 Photo AlphaPicture(const Frame& frame);
 // White is near, mid-grey is at `middle`, and black is far or empty.
 Photo DepthPicture(const Frame& frame, float middle);
+// Red is rightward, green upward and blue towards the camera, from -1 to 1. It fades with alpha.
+Photo NormalPicture(const Frame& frame);
 // The photo on `background`, averaged down to the given size.
 Photo ShownPhoto(const Photo& photo, int width, int height, Vec3f background);
 

@@ -8,7 +8,7 @@ namespace splatkiln {
 namespace {
 
 // Independent streams of the recipe's seed.
-enum Stream : uint64_t { kViewOrder, kBackground, kDensity };
+enum Stream : uint64_t { kViewOrder, kBackground, kDensity, kSurface };
 
 double GeometricMix(double from, double to, double share) {
   return from * std::pow(to / from, std::clamp(share, 0.0, 1.0));
@@ -24,6 +24,7 @@ Schedule::Schedule(const Recipe& recipe, const Scene& scene, const TrainingFrame
       focus_(frame.Enter(scene.focus)),
       growth_(recipe.density.grow_by_error ? GrowByError(recipe, scene)
                                            : GrowByGradient(recipe, scene)),
+      surface_(recipe, scene, frame),
       order_(scene.train.size()) {
   for (const View& view : scene.train)
     viewpoints_.push_back(frame.Enter(view.camera, recipe.filters.antialiasing));
@@ -47,6 +48,7 @@ Step Schedule::StepAt(int step) {
   plan.adam = AdamAt(step);
   plan.gather_statistics = step < recipe_.density.densify_until_iter;
   plan.score = growth_->ScoreRuleOf(plan.view, resolution);
+  plan.surface = surface_.RuleAt(step, plan.view, Random(recipe_.seed).Fork(kSurface).Fork(step));
   return plan;
 }
 

@@ -9,6 +9,7 @@
 #include "core/math/density.h"
 #include "core/recipe/recipe.h"
 #include "core/train/growth.h"
+#include "core/train/surface_plan.h"
 #include "core/train/training_frame.h"
 
 namespace splatkiln {
@@ -35,6 +36,7 @@ class Schedule {
   Vec3f background_;
   Region<float> focus_;
   std::shared_ptr<const GrowthPlan> growth_;
+  SurfacePlan surface_;
   std::vector<Viewpoint<float>> viewpoints_;
   std::vector<int> order_;  // Of the views in epoch `ordered_epoch_`.
   int ordered_epoch_ = -1;

@@ -86,7 +86,8 @@ absl::StatusOr<std::unique_ptr<Trainer>> Trainer::Resume(Backend& backend, const
       .optimizer = OptimizerOf(recipe),
       .expected_gaussians = std::min(recipe.max_gaussians, recipe.by_error.target_gaussians),
       .memory_limit = size_t(recipe.memory_limit_mib) << 20,
-      .smoothing_views = SmoothingViews(scene, recipe, frame)};
+      .smoothing_views = SmoothingViews(scene, recipe, frame),
+      .fits_surfaces = recipe.mesh};
   ASSIGN_OR_RETURN(auto session, backend.Open(checkpoint, options));
   return std::unique_ptr<Trainer>(
       new Trainer(std::move(session), scene, recipe, frame, checkpoint));

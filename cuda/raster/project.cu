@@ -8,7 +8,6 @@ namespace {
 constexpr int kThreads = 256;
 // Keeps the backward pass's half-precision products finite.
 constexpr float kMaxColor = 16;
-constexpr float kMaxHalf = 65504;
 
 template <typename ShValue>
 __device__ __forceinline__ Vec3f Shade(const ModelPlanes& model, uint32_t index,
@@ -59,9 +58,7 @@ __global__ void __launch_bounds__(kThreads, kResidentThreads / kThreads)
       key.depth_bits = __float_as_uint(splat.depth);
       box = TileBox::Around(pixels);
       falloff = Falloff<float>::Of(splat);
-      const Vec3f color = sh_degree == kShadeByDepth
-                              ? Vec3f{1, 1, 1} * Min(splat.depth, kMaxHalf)
-                              : Shade<ShValue>(model, index, gaussian, viewpoint.center, sh_degree);
+      const Vec3f color = Shade<ShValue>(model, index, gaussian, viewpoint.center, sh_degree);
       raster.splats[index] = {falloff, __floats2half2_rn(color.x, color.y),
                               __float2half2_rn(color.z)};
     }

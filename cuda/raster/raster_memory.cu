@@ -90,6 +90,25 @@ Raster RasterMemory::For(const Pinhole<float>& camera) const {
   return raster;
 }
 
+absl::Status RasterMemory::ReserveSurface(size_t gaussians, size_t pixels) {
+  RETURN_IF_ERROR(Carve(budget_, facet_memory_,
+                        [&](Carver& carver) { carver.Take(surface_.facets, gaussians); }));
+  if (pixels == 0) return absl::OkStatus();
+  RETURN_IF_ERROR(CarveZeroed(facet_gradient_memory_,
+                              [&](Carver& carver) { carver.Take(surface_.gradients, gaussians); }));
+  return Carve(budget_, surface_memory_, [&](Carver& carver) {
+    carver.Take(surface_.pixels, pixels);
+    carver.Take(surface_.ends, pixels);
+    carver.Take(surface_.slopes, pixels);
+  });
+}
+
+SurfaceRaster RasterMemory::SurfaceFor(const Pinhole<float>& camera) const {
+  SurfaceRaster surface = surface_;
+  surface.camera = camera;
+  return surface;
+}
+
 absl::StatusOr<Counters> RasterMemory::TakeCounters() {
   Counters counters{};
   CUDA_TRY(cudaMemcpyAsync(&counters, raster_.counters, sizeof(Counters), cudaMemcpyDeviceToHost,

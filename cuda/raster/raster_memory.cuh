@@ -1,6 +1,7 @@
 #pragma once
 
 #include "cuda/raster/raster.cuh"
+#include "cuda/raster/surface.cuh"
 #include "cuda/runtime/runtime.cuh"
 
 namespace splatkiln::gpu {
@@ -19,6 +20,10 @@ class RasterMemory {
     return size_t(CeilDiv(camera.width, kTileSide)) * CeilDiv(camera.height, kTileSide);
   }
 
+  // The same for the stages of surface.cuh. Only steps that fit surfaces need any `pixels`.
+  absl::Status ReserveSurface(size_t gaussians, size_t pixels);
+  SurfaceRaster SurfaceFor(const Pinhole<float>& camera) const;
+
   // Waits for the stream, returns the counters, and clears them.
   absl::StatusOr<Counters> TakeCounters();
   // Holds nothing between frames, so others may use it then.
@@ -34,7 +39,9 @@ class RasterMemory {
   bool trains_;
   size_t tiles_ = 0, slots_ = 0;
   Raster raster_{};
+  SurfaceRaster surface_{};
   Buffer gaussian_memory_, tile_memory_, pair_memory_;
+  Buffer facet_memory_, facet_gradient_memory_, surface_memory_;
 };
 
 }  // namespace splatkiln::gpu

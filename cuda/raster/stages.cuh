@@ -4,11 +4,9 @@
 #include "core/math/look.h"
 #include "cuda/raster/model_planes.cuh"
 #include "cuda/raster/raster.cuh"
+#include "cuda/raster/surface.cuh"
 
 namespace splatkiln::gpu {
-
-// In place of an SH degree: every channel shows the splat's depth.
-inline constexpr int kShadeByDepth = -1;
 
 // For a model that no longer changes: fills ModelPlanes::clusters.
 void BoundClusters(const Queue& queue, const ModelPlanes& model);
@@ -35,6 +33,8 @@ struct UpdateSettings {
   AdamRule adam;
   bool gather_statistics;
   ScoreRule score;
+  FacetGradientRecord* facet_gradients;  // Null unless the step has surface terms.
+  float flatten;
 };
 void Update(const Queue& queue, const ModelPlanes& model, const UpdateSettings& settings,
             const Raster& raster);

@@ -48,17 +48,21 @@ absl::Status PhotoCache::Reset(size_t room) {
 }
 
 absl::StatusOr<PhotoBytes> PhotoCache::Acquire(int view, cudaStream_t stream) {
-  if (slot_in_use_ != nullptr) CUDA_TRY(cudaEventRecord(slot_in_use_->released.get(), stream));
-  slot_in_use_ = nullptr;
+  for (const Slot* slot : slots_in_use_) CUDA_TRY(cudaEventRecord(slot->released.get(), stream));
+  slots_in_use_.clear();
+  return AcquireAlso(view, stream);
+}
+
+absl::StatusOr<PhotoBytes> PhotoCache::AcquireAlso(int view, cudaStream_t stream) {
   const Photo& photo = views_[view].photo;
   char* memory = nullptr;
   if (size_t(view) < resident_.size()) {
     memory = resident_[view].memory;
     if (std::exchange(resident_[view].loaded, true)) return PhotoAt(photo, memory);
   } else {
-    slot_in_use_ = &slots_[next_slot_++ % slots_.size()];
-    memory = slot_in_use_->memory;
-    CUDA_TRY(cudaStreamWaitEvent(copy_stream_.get(), slot_in_use_->released.get()));
+    const Slot* slot = slots_in_use_.emplace_back(&slots_[next_slot_++ % slots_.size()]);
+    memory = slot->memory;
+    CUDA_TRY(cudaStreamWaitEvent(copy_stream_.get(), slot->released.get()));
   }
   RETURN_IF_ERROR(CopyPhoto(photo, memory, copy_stream_.get()));
   CUDA_TRY(cudaEventRecord(copied_.get(), copy_stream_.get()));

@@ -27,6 +27,8 @@ class PhotoCache {
 
   // The photo is there for the work queued on `stream` from now until the next call.
   absl::StatusOr<PhotoBytes> Acquire(int view, cudaStream_t stream);
+  // A second photo for the same work.
+  absl::StatusOr<PhotoBytes> AcquireAlso(int view, cudaStream_t stream);
 
  private:
   struct Resident {
@@ -44,7 +46,7 @@ class PhotoCache {
   std::vector<Resident> resident_;  // The first views.
   std::array<Slot, 3> slots_{};
   size_t next_slot_ = 0;
-  Slot* slot_in_use_ = nullptr;
+  std::vector<Slot*> slots_in_use_;
   Stream copy_stream_;
   Event copied_;
 };

@@ -6,8 +6,8 @@
 
 namespace splatkiln {
 
-enum class Stage { kProject, kBin, kSort, kBlend, kLoss, kBlendBackward, kUpdate };
-inline constexpr int kStageCount = 7;
+enum class Stage { kProject, kBin, kSort, kBlend, kLoss, kBlendBackward, kSurface, kUpdate };
+inline constexpr int kStageCount = 8;
 
 // What tests and benchmarks may set in the CUDA backend, and where its frames spend their time.
 struct CudaProfile {

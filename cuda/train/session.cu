@@ -5,6 +5,7 @@
 #include "core/math/loss.h"
 #include "cuda/raster/raster_memory.cuh"
 #include "cuda/raster/stages.cuh"
+#include "cuda/train/depth_download.cuh"
 #include "cuda/train/device_model.cuh"
 #include "cuda/train/memory_prices.h"
 #include "cuda/train/photo_cache.cuh"
@@ -35,7 +36,13 @@ class CudaSession final : public Session {
         model_(queue, budget_, sh_degree, options),
         photos_(options.views, budget_),
         raster_(queue.stream, budget_, !options.views.empty()),
-        timer_(profile, queue.stream) {}
+        timer_(profile, queue.stream),
+        fits_surfaces_(options.fits_surfaces),
+        needs_facets_(options.fits_surfaces) {
+    if (!fits_surfaces_) return;
+    prices_.gaussian += kSurfaceBytesPerGaussian;
+    prices_.pixel += kSurfaceBytesPerPixel;
+  }
 
   absl::Status Start(const Checkpoint& state, const SessionOptions& options) {
     size_t free = 0, total = 0;
@@ -70,35 +77,24 @@ class CudaSession final : public Session {
   absl::StatusOr<Frame> Render(const Viewpoint<float>& viewpoint,
                                const RenderOptions& options) override {
     Frame frame = {viewpoint.camera.width, viewpoint.camera.height};
-    if (profile_ != nullptr && profile_->leaves_frames_on_device) {
-      RETURN_IF_ERROR(Draw(viewpoint, model_.planes().sh_degree, options.background));
-      return frame;
-    }
-    std::vector<float4> pixels;
-    const auto draw = [&](int sh_degree, Vec3f background) -> absl::Status {
-      RETURN_IF_ERROR(Draw(viewpoint, sh_degree, background));
-      pixels.resize(size_t(frame.width) * frame.height);
-      CUDA_TRY(cudaMemcpyAsync(pixels.data(), image_.data(), pixels.size() * sizeof(float4),
-                               cudaMemcpyDeviceToHost, queue_.stream));
-      return Finish(queue_.stream);
-    };
-    RETURN_IF_ERROR(draw(model_.planes().sh_degree, options.background));
+    RETURN_IF_ERROR(Admit(viewpoint.camera));
+    if (options.depth_and_alpha || options.surface || options.normals)
+      RETURN_IF_ERROR(DrawDepths(viewpoint, DepthDownload(options, frame)));
+    if (!options.color) return frame;
+    RETURN_IF_ERROR(Draw(viewpoint, options));
+    if (profile_ != nullptr && profile_->leaves_frames_on_device) return frame;
+    std::vector<float4> pixels(size_t(frame.width) * frame.height);
+    RETURN_IF_ERROR(Fetch(queue_.stream, image_.data<float4>(), pixels.size(), pixels.data()));
     frame.color.resize(pixels.size());
     std::ranges::transform(pixels, frame.color.begin(), [](float4 p) {
       return Vec3f{p.x, p.y, p.z};
     });
-    if (!options.depth_and_alpha) return frame;
-    RETURN_IF_ERROR(draw(kShadeByDepth, {}));
-    for (const float4& pixel : pixels) {
-      frame.alpha.push_back(pixel.w);
-      frame.depth.push_back(pixel.w > 0 ? pixel.x / pixel.w : 0);
-    }
     return frame;
   }
 
   absl::StatusOr<Score> Compare(const Viewpoint<float>& viewpoint, const Photo& photo,
                                 Vec3f background) override {
-    RETURN_IF_ERROR(Draw(viewpoint, model_.planes().sh_degree, background));
+    RETURN_IF_ERROR(Draw(viewpoint, {background}));
     const int width = viewpoint.camera.width, height = viewpoint.camera.height;
     char* bytes = nullptr;
     float4* second_image = nullptr;
@@ -172,6 +168,11 @@ class CudaSession final : public Session {
     for (size_t done = 0; done < count;) {
       RETURN_IF_ERROR(
           WithRoom([&] { return raster_.Reserve(model_.capacity(), candidates_, tiles_); }));
+      if (needs_facets_) {
+        const size_t pixels = fits_surfaces_ ? tiles_ * kTileSide * kTileSide : 0;
+        RETURN_IF_ERROR(
+            WithRoom([&] { return raster_.ReserveSurface(model_.capacity(), pixels); }));
+      }
       timer_.Begin();
       for (size_t i = done; i < count; ++i) RETURN_IF_ERROR(enqueue(i));
       timer_.End();
@@ -185,16 +186,38 @@ class CudaSession final : public Session {
     return loss;
   }
 
-  Raster EnqueueTileLists(const Viewpoint<float>& viewpoint, int sh_degree) {
+  Raster EnqueueTileLists(const Viewpoint<float>& viewpoint, int sh_degree, bool by_pixel = false) {
     const Raster raster = raster_.For(viewpoint.camera);
     timer_.CountFrame(raster, model_.planes().count);
     Project(queue_, model_.planes(), viewpoint, sh_degree, raster);
     timer_.Ended(Stage::kProject);
     BinIntoTiles(queue_, raster);
+    if (by_pixel) KeyByDepthInTile(queue_, raster, EnqueueFacets(viewpoint));
     timer_.Ended(Stage::kBin);
     SortTiles(queue_, raster);
     timer_.Ended(Stage::kSort);
     return raster;
+  }
+
+  SurfaceRaster EnqueueFacets(const Viewpoint<float>& viewpoint) {
+    const SurfaceRaster surface = raster_.SurfaceFor(viewpoint.camera);
+    ProjectFacets(queue_, model_.planes(), viewpoint, surface);
+    return surface;
+  }
+
+  absl::Status EnqueueSurfaceTerms(const Step& step, const Raster& raster, const PhotoBytes& photo,
+                                   UpdateSettings& update) {
+    if (!fits_surfaces_) return absl::InternalError("The session has no room for surface terms.");
+    PhotoBytes neighbor{};
+    if (step.surface.patch > 0) {
+      ASSIGN_OR_RETURN(neighbor, photos_.AcquireAlso(step.surface.neighbor, queue_.stream));
+    }
+    const SurfaceRaster surface = EnqueueFacets(step.viewpoint);
+    DifferentiateSurface(queue_, raster, surface, step.surface, photo, neighbor, step.background);
+    update.facet_gradients = surface.gradients;
+    update.flatten = step.surface.flatten;
+    timer_.Ended(Stage::kSurface);
+    return absl::OkStatus();
   }
 
   absl::Status Enqueue(const Step& step) {
@@ -208,28 +231,48 @@ class CudaSession final : public Session {
     BlendBackward(queue_, raster, step.background, photo,
                   step.gather_statistics && step.score.growth == Growth::kByError);
     timer_.Ended(Stage::kBlendBackward);
-    Update(queue_, model_.planes(),
-           {step.viewpoint, sh_degree, step.escapes_clamps, step.adam, step.gather_statistics,
-            step.score},
-           raster);
+    UpdateSettings update = {step.viewpoint,         sh_degree, step.escapes_clamps, step.adam,
+                             step.gather_statistics, step.score};
+    if (step.surface.applies) RETURN_IF_ERROR(EnqueueSurfaceTerms(step, raster, photo, update));
+    Update(queue_, model_.planes(), update, raster);
     timer_.Ended(Stage::kUpdate);
     return absl::OkStatus();
   }
 
   // Into image_.
-  absl::Status Draw(const Viewpoint<float>& viewpoint, int sh_degree, Vec3f background) {
+  absl::Status Draw(const Viewpoint<float>& viewpoint, const RenderOptions& options) {
     const Pinhole<float>& camera = viewpoint.camera;
     RETURN_IF_ERROR(Admit(camera));
     RETURN_IF_ERROR(WithRoom(
         [&] { return image_.Reserve(budget_, sizeof(float4) * camera.width * camera.height); }));
-    return RunFrames(1,
-                     [&](size_t) {
-                       BlendImage(queue_, EnqueueTileLists(viewpoint, sh_degree), background,
-                                  image_.data<float4>());
-                       timer_.Ended(Stage::kBlend);
-                       return absl::OkStatus();
-                     })
-        .status();
+    needs_facets_ |= options.sort_by_pixel;
+    const auto enqueue = [&](size_t) {
+      const Raster raster =
+          EnqueueTileLists(viewpoint, model_.planes().sh_degree, options.sort_by_pixel);
+      if (options.sort_by_pixel) {
+        BlendImageSortedByPixel(queue_, raster, raster_.SurfaceFor(camera), options.background,
+                                image_.data<float4>());
+      } else {
+        BlendImage(queue_, raster, options.background, image_.data<float4>());
+      }
+      timer_.Ended(Stage::kBlend);
+      return absl::OkStatus();
+    };
+    return RunFrames(1, enqueue).status();
+  }
+
+  // By way of image_.
+  absl::Status DrawDepths(const Viewpoint<float>& viewpoint, DepthDownload download) {
+    RETURN_IF_ERROR(WithRoom([&] { return download.Reserve(budget_, image_); }));
+    needs_facets_ = true;
+    const auto enqueue = [&](size_t) {
+      const Raster raster = EnqueueTileLists(viewpoint, /*sh_degree=*/0);
+      BlendDepths(queue_, raster, EnqueueFacets(viewpoint), download.images());
+      timer_.Ended(Stage::kSurface);
+      return absl::OkStatus();
+    };
+    RETURN_IF_ERROR(RunFrames(1, enqueue).status());
+    return download.Fetch(queue_.stream);
   }
 
   int device_;
@@ -243,6 +286,7 @@ class CudaSession final : public Session {
   RasterMemory raster_;
   Buffer image_;
   StageTimer timer_;
+  bool fits_surfaces_, needs_facets_;
   size_t photo_share_ = 0;
   size_t tiles_ = 1, candidates_ = 0;  // What a frame has room for.
 };

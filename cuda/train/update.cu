@@ -26,6 +26,13 @@ __device__ __forceinline__ SplatGradient<float> TakeGradient(const Raster& raste
           sums.q_magnitude * scale};
 }
 
+// The same for the surface terms.
+__device__ __forceinline__ FacetGradient<float> TakeFacetGradient(FacetGradientRecord& record) {
+  const FacetGradient<float> sums = FacetGradientRecord(record).sums;
+  record = {};
+  return sums;
+}
+
 // Applies Adam to the higher bands, a few planes at a time, and returns dLoss/dbasis.
 __device__ __forceinline__ ShValues<float> UpdateFullBands(const ModelPlanes& model, uint32_t index,
                                                            const UpdateSettings& settings,
@@ -63,12 +70,14 @@ __device__ __forceinline__ ShValues<float> UpdateFullBands(const ModelPlanes& mo
   return d_basis;
 }
 
-template <Optimizer kOptimizer>
+template <Optimizer kOptimizer, bool kSurface>
 __device__ __forceinline__ void UpdateGaussian(const ModelPlanes& model, uint32_t index,
                                                const UpdateSettings& settings,
                                                const Raster& raster) {
   constexpr bool kCompact = kOptimizer == Optimizer::kCompact;
-  const SplatGradient<float> sums = TakeGradient(raster, index, settings.escapes_clamps);
+  SplatGradient<float> sums = TakeGradient(raster, index, settings.escapes_clamps);
+  const FacetGradient<float> facet_sums =
+      kSurface ? TakeFacetGradient(settings.facet_gradients[index]) : FacetGradient<float>{};
   const bool blended = sums.weight > 0;
   if (kOptimizer != Optimizer::kDense && !blended) return;
 
@@ -80,16 +89,20 @@ __device__ __forceinline__ void UpdateGaussian(const ModelPlanes& model, uint32_
 
   const Viewpoint<float>& viewpoint = settings.viewpoint;
   const float smoothing = model.SmoothingOf(index);
-  const Projection<float> projection(viewpoint, Smoothed(gaussian, smoothing));
+  const Gaussian<float> drawn = Smoothed(gaussian, smoothing);
+  const Projection<float> projection(viewpoint, drawn);
   if (settings.gather_statistics &&
       (blended || !Footprint(viewpoint, projection.splat()).empty())) {
     Observe(settings.score, viewpoint.camera, projection.splat(), sums, statistics);
     model.statistics.Store(index, statistics);
   }
-  Gaussian<float> gradient = blended
-                                 ? SmoothedBackward(gaussian, smoothing, sums.q,
-                                                    projection.Backward(viewpoint, gaussian, sums))
-                                 : Gaussian<float>{};
+  Gaussian<float> gradient{};
+  if (blended) {
+    gradient = kSurface ? BackwardWithFacet(viewpoint, drawn, projection, settings.flatten,
+                                            facet_sums, sums)
+                        : projection.Backward(viewpoint, drawn, sums);
+    gradient = SmoothedBackward(gaussian, smoothing, sums.q, gradient);
+  }
   gradient.dc = sums.color * float(kSh0);
 
   const Vec3f ray = blended ? gaussian.position - viewpoint.center : Vec3f{0, 0, 1};
@@ -129,7 +142,7 @@ __device__ __forceinline__ void Prefetch(const ModelPlanes& model, uint32_t inde
 
 // Owns:  a thread owns one Gaussian: any under Optimizer::kDense, else a visible one.
 // Bound: memory bandwidth. Each is read and written once: 320 bytes under kCompact, else 800.
-template <Optimizer kOptimizer>
+template <Optimizer kOptimizer, bool kSurface>
 __global__ void __launch_bounds__(kThreads, 3)
     UpdateKernel(const __grid_constant__ ModelPlanes model,
                  const __grid_constant__ UpdateSettings settings, const Raster raster) {
@@ -137,23 +150,29 @@ __global__ void __launch_bounds__(kThreads, 3)
   const uint32_t thread = ThreadIndex();
   if (kOptimizer == Optimizer::kDense) {
     if (thread < model.count && !raster.counters->overflowed)
-      UpdateGaussian<kOptimizer>(model, thread, settings, raster);
+      UpdateGaussian<kOptimizer, kSurface>(model, thread, settings, raster);
     return;
   }
   const uint32_t visible = raster.counters->frame.visible.splats();
   if (thread >= visible) return;
   const uint32_t index = raster.visible[thread];
   if (kOptimizer == Optimizer::kCompact) Prefetch(model, index, settings.sh_degree);
-  UpdateGaussian<kOptimizer>(model, index, settings, raster);
+  UpdateGaussian<kOptimizer, kSurface>(model, index, settings, raster);
+}
+
+template <bool kSurface>
+auto KernelFor(Optimizer optimizer) {
+  return optimizer == Optimizer::kDense    ? UpdateKernel<Optimizer::kDense, kSurface>
+         : optimizer == Optimizer::kSparse ? UpdateKernel<Optimizer::kSparse, kSurface>
+                                           : UpdateKernel<Optimizer::kCompact, kSurface>;
 }
 
 }  // namespace
 
 void Update(const Queue& queue, const ModelPlanes& model, const UpdateSettings& settings,
             const Raster& raster) {
-  const auto kernel = model.optimizer == Optimizer::kDense    ? UpdateKernel<Optimizer::kDense>
-                      : model.optimizer == Optimizer::kSparse ? UpdateKernel<Optimizer::kSparse>
-                                                              : UpdateKernel<Optimizer::kCompact>;
+  const auto kernel = settings.facet_gradients != nullptr ? KernelFor<true>(model.optimizer)
+                                                          : KernelFor<false>(model.optimizer);
   queue.Launch(kernel, CeilDiv<uint32_t>(model.count, kThreads), kThreads, model, settings, raster);
 }
 

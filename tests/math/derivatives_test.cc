@@ -2,30 +2,18 @@
 // differences.
 #include <gtest/gtest.h>
 
-#include <functional>
 #include <numbers>
 
 #include "core/math/activation.h"
 #include "core/math/loss.h"
 #include "core/math/smoothing.h"
 #include "tests/math/reference.h"
+#include "tests/math/slope.h"
 
 namespace splatkiln {
 namespace {
 
 using reference::Parameters;
-
-// The central difference of `function` as `value` moves.
-double Slope(double& value, const std::function<double()>& function) {
-  constexpr double kStep = 1e-6;
-  const double start = value;
-  value = start + kStep;
-  const double above = function();
-  value = start - kStep;
-  const double below = function();
-  value = start;
-  return (above - below) / (2 * kStep);
-}
 
 // Rounding leaves central differences good to about 1e-9 of the function's value.
 double Tolerance(double expected) { return 1e-8 + 1e-5 * std::abs(expected); }

@@ -6,14 +6,6 @@
 #include "core/math/smoothing.h"
 
 namespace splatkiln::reference {
-namespace {
-
-struct Layer {
-  size_t index;
-  double depth;
-  Falloff<double> falloff;
-  Vec3d color;
-};
 
 std::vector<Layer> FrontToBack(const std::vector<Parameters>& model, const Shot& shot) {
   std::vector<Layer> layers;
@@ -36,6 +28,8 @@ std::vector<Layer> FrontToBack(const std::vector<Parameters>& model, const Shot&
                    [](const Layer& a, const Layer& b) { return a.depth < b.depth; });
   return layers;
 }
+
+namespace {
 
 struct BlendedPixel {
   Vec2<double> center;

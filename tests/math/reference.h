@@ -50,6 +50,15 @@ struct Gradients {
   std::vector<SplatGradient<double>> splats;
 };
 
+// A Gaussian beyond the near plane, as the shot sees it.
+struct Layer {
+  size_t index;
+  double depth;
+  Falloff<double> falloff;
+  Vec3d color;
+};
+
+std::vector<Layer> FrontToBack(const std::vector<Parameters>& model, const Shot& shot);
 Picture Render(const std::vector<Parameters>& model, const Shot& shot);
 Loss MeasureLoss(const std::vector<Vec3d>& render, const std::vector<PhotoSample>& photo, int width,
                  double ssim_weight, bool escapes_clamp = false,

@@ -68,6 +68,32 @@ TEST_F(Filming, DepthAndAlphaShowOneGaussian) {
   EXPECT_NEAR(LoadBytes<float>(&depths[128 + 4 * kMiddle]), 7, 1e-4);
 }
 
+// Two discs that cross at the middle of the picture: a red one on x + z = 7, a green on z - x = 7.
+TEST_F(Filming, CrossedDiscsShowTheirPlanesAndSortByPixel) {
+  model_ = ExampleModel(2, 0);
+  for (int i = 0; i < 2; ++i) {
+    model_.position[i] = {0, 0, 7 + 1e-5F * float(i)};
+    model_.rotation[i] = {1, 0, (std::sqrt(2.F) - 1) * (i == 0 ? 1.F : -1.F), 0};
+    model_.log_scale[i] = {2, 2, -9};
+    model_.opacity_logit[i] = 9;
+    model_.sh[i] = i == 0 ? Vec3f{2, -2, -2} : Vec3f{-2, 2, -2};
+  }
+  renderer_ = Must(OpenRenderer(*backend_, model_));
+  film_ = {.cameras = {{"a", {33, 21, 30, 30, 16.5, 10.5, Mat3d::Identity(), {}}}},
+           .channels = {Channel::kColor, Channel::kDepth, Channel::kNormal},
+           .sort_by_pixel = true};
+  Must(Shoot());
+  constexpr size_t kLeft = 33 * 10 + 13, kRight = kLeft + 6;  // At x / z = -0.1 and 0.1.
+  const Photo color = Picture("color/a.png");
+  EXPECT_GT(color.rgb[3 * kLeft + 1], 240);
+  EXPECT_GT(color.rgb[3 * kRight], 240);
+  EXPECT_NEAR(LoadBytes<float>(&Get("out/depth/a.npy")[128 + 4 * kRight]), 7 / 1.1, 1e-3);
+  const Photo normal = Picture("normal/a.png");
+  EXPECT_NEAR(normal.rgb[3 * kRight], 37, 3);
+  EXPECT_NEAR(normal.rgb[3 * kRight + 1], 127, 1);
+  EXPECT_NEAR(normal.rgb[3 * kRight + 2], 218, 3);
+}
+
 TEST_F(Filming, ATransparentPictureLooksRightOnAnyBackground) {
   const Camera camera = scene_.test[0].camera;
   film_ = {.cameras = {{"a", camera}}, .background = {1, 1, 1}, .transparent = true};

@@ -132,7 +132,9 @@ absl::Status ApplySettings(const v1::RenderSettings& settings, Film& film) {
     if (name == "color") film.channels.push_back(Channel::kColor);
     if (name == "depth") film.channels.push_back(Channel::kDepth);
     if (name == "alpha") film.channels.push_back(Channel::kAlpha);
+    if (name == "normal") film.channels.push_back(Channel::kNormal);
   }
+  film.sort_by_pixel = settings.sort() == "pixel";
   film.width = settings.width();
   film.height = settings.height();
   if (settings.has_fps()) film.frames_per_second = settings.fps();

@@ -45,9 +45,10 @@ class Blender {
     for (uint32_t i = splat.first_pair; i < splat.first_pair + splat.tiles.area(); ++i) {
       if (pair_blocks_[i] == 0) continue;
       const SplatGradient<float>& part = pair_gradients_[i];
-      total = {total.q + part.q,           {total.q_d.x + part.q_d.x, total.q_d.y + part.q_d.y},
-               total.q_dd + part.q_dd,     total.color + part.color,
-               total.weight + part.weight, total.q_magnitude + part.q_magnitude};
+      AddMoments(part, total);
+      total.color += part.color;
+      total.weight += part.weight;
+      total.q_magnitude += part.q_magnitude;
     }
     return total;
   }

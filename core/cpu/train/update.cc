@@ -47,19 +47,24 @@ void UpdateHigherSh(const Step& step, const ShValues<float>& basis, Vec3f d_colo
 }
 
 void UpdateOne(const Step& step, Optimizer optimizer, const BinnedSplat& splat,
-               const SplatGradient<float>& sums, size_t i, Parameters& parameters) {
+               SplatGradient<float> sums, const SurfaceBlender& surface, size_t i,
+               Parameters& parameters) {
   const Viewpoint<float>& view = step.viewpoint;
   Gaussian<float>& gaussian = parameters.gaussians[i];
   Gaussian<float> gradient{};
   ShValues<float> basis{};
   if (splat.tiles.area() > 0) {
     const float smoothing = parameters.SmoothingOf(i);
-    const Projection projection(view, Smoothed(gaussian, smoothing));
+    const Gaussian<float> drawn = Smoothed(gaussian, smoothing);
+    const Projection projection(view, drawn);
     if (step.gather_statistics) {
       Observe(step.score, view.camera, projection.splat(), sums, parameters.statistics[i]);
     }
-    gradient =
-        SmoothedBackward(gaussian, smoothing, sums.q, projection.Backward(view, gaussian, sums));
+    gradient = step.surface.applies
+                   ? BackwardWithFacet(view, drawn, projection, step.surface.flatten,
+                                       surface.GradientOf(splat), sums)
+                   : projection.Backward(view, drawn, sums);
+    gradient = SmoothedBackward(gaussian, smoothing, sums.q, gradient);
     gradient.dc = sums.color * float(kSh0);
     if (step.sh_degree > 0) {
       const Vec3f ray = gaussian.position - view.center;
@@ -83,13 +88,13 @@ void UpdateOne(const Step& step, Optimizer optimizer, const BinnedSplat& splat,
 }
 
 CPU_KERNEL void UpdateRange(const Step& step, Optimizer optimizer, const Bins& bins,
-                            const Blender& blender, size_t begin, size_t end,
-                            Parameters& parameters) {
+                            const Blender& blender, const SurfaceBlender& surface, size_t begin,
+                            size_t end, Parameters& parameters) {
   for (size_t i = begin; i < end; ++i) {
     SplatGradient<float> sums = blender.GradientOf(bins.splat(i));
     sums.color = ColorClampBackward(bins.splat(i).color, sums.color, step.escapes_clamps);
     if (sums.weight > 0 || optimizer == Optimizer::kDense) {
-      UpdateOne(step, optimizer, bins.splat(i), sums, i, parameters);
+      UpdateOne(step, optimizer, bins.splat(i), sums, surface, i, parameters);
     }
   }
 }
@@ -97,11 +102,12 @@ CPU_KERNEL void UpdateRange(const Step& step, Optimizer optimizer, const Bins& b
 }  // namespace
 
 void UpdateParameters(const Step& step, Optimizer optimizer, const Bins& bins,
-                      const Blender& blender, Parameters& parameters) {
+                      const Blender& blender, const SurfaceBlender& surface,
+                      Parameters& parameters) {
   constexpr size_t kGrain = 256;
   ParallelRanges(parameters.size(), kGrain, [&](size_t begin, size_t end) {
     [[maybe_unused]] const SubnormalsAsZero flush;
-    UpdateRange(step, optimizer, bins, blender, begin, end, parameters);
+    UpdateRange(step, optimizer, bins, blender, surface, begin, end, parameters);
   });
 }
 

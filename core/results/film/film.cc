@@ -25,7 +25,7 @@ namespace {
 namespace fs = std::filesystem;
 
 const char* NameOf(Channel channel) {
-  constexpr std::array kNames = {"color", "depth", "alpha"};
+  constexpr std::array kNames = {"color", "depth", "alpha", "normal"};
   return kNames[static_cast<size_t>(channel)];
 }
 
@@ -142,6 +142,7 @@ class FilmWriter {
     if (channel == Channel::kColor) {
       return film_.transparent ? TransparentPicture(frame, film_.background) : ColorPicture(frame);
     }
+    if (channel == Channel::kNormal) return NormalPicture(frame);
     return channel == Channel::kDepth ? DepthPicture(frame, middle_depth_) : AlphaPicture(frame);
   }
 
@@ -169,6 +170,22 @@ class FilmWriter {
   size_t written_ = 0;
 };
 
+RenderOptions OptionsOf(const Film& film) {
+  const auto has = [&](Channel channel) { return std::ranges::count(film.channels, channel) > 0; };
+  return {.background = film.background,
+          .depth_and_alpha = film.transparent || film.channels != std::vector{Channel::kColor},
+          .surface = has(Channel::kDepth),
+          .normals = has(Channel::kNormal),
+          .sort_by_pixel = film.sort_by_pixel};
+}
+
+// The mean of the splats' depths stands only in pixels that are too faint to have a surface.
+void PreferSurfaceDepth(Frame& frame) {
+  for (size_t i = 0; i < frame.surface_depth.size(); ++i) {
+    if (frame.surface_depth[i] > 0) frame.depth[i] = frame.surface_depth[i];
+  }
+}
+
 bool IsBlank(const Frame& frame, Vec3f background) {
   return std::ranges::all_of(frame.color, [&](Vec3f c) { return Length(c - background) < 1e-3F; });
 }
@@ -181,14 +198,14 @@ absl::Status RenderFilm(Renderer& renderer, Film film, const fs::path& folder,
   RETURN_IF_ERROR(SettleFrames(film));
   std::ranges::sort(film.channels);
   film.channels.erase(std::ranges::unique(film.channels).begin(), film.channels.end());
-  const RenderOptions options = {film.background,
-                                 film.transparent || film.channels != std::vector{Channel::kColor}};
+  const RenderOptions options = OptionsOf(film);
   FilmWriter writer(film, folder);
   RETURN_IF_ERROR(writer.Start(renderer));
   std::vector<Frame> batch;
   size_t pixels = 0, blank = 0;
   for (size_t done = 1; done <= film.cameras.size(); ++done) {
     ASSIGN_OR_RETURN(batch.emplace_back(), renderer.Render(film.cameras[done - 1].camera, options));
+    PreferSurfaceDepth(batch.back());
     blank += IsBlank(batch.back(), film.background) ? 1 : 0;
     pixels += batch.back().color.size();
     if (batch.size() == kBatchFrames || pixels >= kBatchPixels || done == film.cameras.size()) {

@@ -13,7 +13,7 @@
 
 namespace splatkiln {
 
-enum class Channel : uint8_t { kColor, kDepth, kAlpha };
+enum class Channel : uint8_t { kColor, kDepth, kAlpha, kNormal };
 enum class FilmFormat : uint8_t { kPng, kJpeg, kMp4 };
 
 struct Film {
@@ -25,7 +25,8 @@ struct Film {
   double frames_per_second = 30;
   Vec3f background{};
   bool transparent = false;  // Colour pictures get alpha in place of that. For PNG.
-  Vec3d offset{};            // The model's.
+  bool sort_by_pixel = false;
+  Vec3d offset{};  // The model's.
 };
 
 // Writes CHANNEL/NAME.png or .jpg, or CHANNEL.mp4, and frames.json, which is like cameras.json.

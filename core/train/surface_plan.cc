@@ -1,0 +1,89 @@
+#include "core/train/surface_plan.h"
+
+#include <algorithm>
+#include <cmath>
+
+#include "core/math/pose_change.h"
+#include "core/math/quantile.h"
+#include "core/math/surface.h"
+
+namespace splatkiln {
+namespace {
+
+bool Shows(const Pinhole<float>& camera, Vec3f point) {
+  const Vec3f seen = camera.ToCamera(point);
+  const Vec2<float> pixel = camera.ToPixel(seen);
+  return seen.z > 0 && pixel.x > 0 && pixel.y > 0 && pixel.x < float(camera.width) &&
+         pixel.y < float(camera.height);
+}
+
+}  // namespace
+
+SurfacePlan::SurfacePlan(const Recipe& recipe, const Scene& scene, const TrainingFrame& frame)
+    : knobs_(recipe.surface), first_step_(int(recipe.surface.surface_start * recipe.iterations)) {
+  if (!recipe.mesh) return;
+  for (const View& view : scene.train) viewpoints_.push_back(frame.Enter(view.camera, false));
+  neighbors_.resize(viewpoints_.size());
+  constexpr size_t kSamples = 4000;
+  const std::vector<SeedPoint>& points = scene.points.empty() ? scene.stereo_points : scene.points;
+  for (size_t i = 0; i < points.size(); i += points.size() / kSamples + 1) {
+    // Through a camera, whose axes both frames share.
+    const Vec3d seen = scene.train[0].camera.ToCamera(points[i].position) * (1 / frame.unit());
+    points_.push_back(viewpoints_[0].center +
+                      viewpoints_[0].camera.rotation.TransposeTimes(seen.As<float>()));
+  }
+}
+
+SurfaceRule SurfacePlan::RuleAt(int step, int view, Random random) {
+  if (viewpoints_.empty() || step <= first_step_ || step % knobs_.surface_interval != 0) return {};
+  // A step stands in for those that go without.
+  const auto weight = [&](double knob) { return float(knob * knobs_.surface_interval); };
+  SurfaceRule rule = {.applies = true,
+                      .flatten = weight(knobs_.flatten_weight),
+                      .distortion = weight(knobs_.distortion_weight),
+                      .normal = weight(knobs_.normal_weight),
+                      .reach = float(knobs_.distortion_reach),
+                      .phase = int(random.Fork(0).Bits() % 256)};
+  std::optional<std::vector<int>>& neighbors = neighbors_[view];
+  if (!neighbors) neighbors = FindNeighbors(view);
+  if (neighbors->empty()) return rule;
+  rule.patch = weight(knobs_.patch_weight);
+  rule.neighbor = (*neighbors)[random.Fork(1).Bits() % neighbors->size()];
+  rule.neighbor_camera = viewpoints_[rule.neighbor].camera;
+  return rule;
+}
+
+std::vector<int> SurfacePlan::FindNeighbors(int view) const {
+  // A narrower angle tells little of depth; at a wider one, patches look different.
+  constexpr float kNarrowest = 1, kBest = 10, kWidest = 45;  // Degrees.
+  constexpr size_t kMost = 6;
+  const Viewpoint<float>& own = viewpoints_[view];
+  const Pinhole<float>& camera = own.camera;
+  const Vec3f sight = camera.rotation.TransposeTimes(
+      RayThrough(camera, {float(camera.width) / 2, float(camera.height) / 2}) *
+      TypicalDepth(camera));
+  const Vec3f middle = own.center + sight;
+  std::vector<std::pair<float, int>> candidates;
+  for (int i = 0; i < std::ssize(viewpoints_); ++i) {
+    const Vec3f other = middle - viewpoints_[i].center;
+    const float angle = Degrees(std::atan2(Length(Cross(sight, other)), Dot(sight, other)));
+    if (angle < kNarrowest || angle > kWidest || !Shows(viewpoints_[i].camera, middle)) continue;
+    const float zoom = viewpoints_[i].camera.fx / Length(other) * Length(sight) / camera.fx;
+    candidates.emplace_back(std::abs(std::log(angle / kBest)) + 2 * std::abs(std::log(zoom)), i);
+  }
+  std::ranges::sort(candidates);
+  std::vector<int> best(std::min(candidates.size(), kMost));
+  for (size_t i = 0; i < best.size(); ++i) best[i] = candidates[i].second;
+  return best;
+}
+
+float SurfacePlan::TypicalDepth(const Pinhole<float>& camera) const {
+  std::vector<double> depths;
+  for (const Vec3f point : points_) {
+    if (Shows(camera, point)) depths.push_back(camera.ToCamera(point).z);
+  }
+  // Low, since some of those points are hidden. Without any, the frame's unit is the best guess.
+  return float(Quantile(std::move(depths), 0.3, 1.0));
+}
+
+}  // namespace splatkiln
