@@ -65,8 +65,8 @@ class Canvas {
     for (int k = 0; k < 3; ++k)
       normal += mesh_.normals[mesh_.shape.faces[hit.face][k]] * hit.shares[k];
     const Vec3d seen = camera_.rotation * normal.As<double>() * (1 / Max(Length(normal), 1e-9F));
-    const double key = Dot(seen, Normalized(Vec3d{-0.55, -0.65, -0.5}));
-    return kClay * float(0.14 + 0.64 * Max(key, 0.0) + 0.26 * Max(-seen.z, 0.0));
+    const double key = Dot(seen, Normalized(Vec3d{-0.7, -0.6, -0.4}));
+    return kClay * float(0.2 + 0.7 * Square((1 + key) / 2) + 0.15 * Max(-seen.z, 0.0));
   }
 
   Vec3f Texture(const Hit& hit) const {

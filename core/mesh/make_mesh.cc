@@ -35,6 +35,7 @@ absl::StatusOr<TexturedMesh> FinishMesh(FusedSurface surface, Vec3d offset,
   TexturedMesh result = {.shape = MarchCubes(std::exchange(surface.volume.blocks, {})),
                          .offset = offset};
   Mesh& mesh = result.shape;
+  Smooth(mesh);
   RETURN_IF_ERROR(Simplify(mesh, options.most_triangles, options.solid, on_progress));
 
   // Charts are laid out in the lattice, so that the background gets as few texels as it has pixels.

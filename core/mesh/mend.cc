@@ -171,6 +171,25 @@ void Mend(Mesh& mesh, bool solid) {
   DropUnusedVertices(mesh);
 }
 
+void Smooth(Mesh& mesh) {
+  constexpr float kInwards = 0.65F, kOutwards = -0.68F;  // Taubin's two steps.
+  const Topology topology(mesh);
+  std::vector<Vec3f> moved(mesh.vertices.size());
+  for (const float step : {kInwards, kOutwards, kInwards, kOutwards, kInwards, kOutwards}) {
+    ParallelFor(moved.size(), [&](size_t vertex) {
+      const auto corners = topology.CornersAt(vertex);
+      const Vec3f own = mesh.vertices[vertex];
+      Vec3f pull{};
+      for (const uint32_t corner : corners) {
+        for (const uint32_t other : {NextCorner(corner), PreviousCorner(corner)})
+          pull += mesh.vertices[VertexAt(mesh, other)] - own;
+      }
+      moved[vertex] = own + pull * (step / float(Max<size_t>(2 * corners.size(), 1)));
+    });
+    std::swap(moved, mesh.vertices);
+  }
+}
+
 void WidenSlivers(Mesh& mesh) {
   constexpr float kLeastWidth = 1e-4F;  // Of the length.
   constexpr int kMostRounds = 12;

@@ -10,6 +10,9 @@ namespace splatkiln::meshing {
 // `mesh` is in the lattice's coordinates.
 void Mend(Mesh& mesh, bool solid);
 
+// Takes out ripples a voxel or two long, which are mostly noise, and does not shrink the rest.
+void Smooth(Mesh& mesh);
+
 // Moves corners by a hair until no face is a line.
 void WidenSlivers(Mesh& mesh);
 

@@ -12,12 +12,15 @@ constexpr int kWidth = 900, kHeight = 600;
 Camera Facing(const Subject& subject, Vec3d eye, bool fitted) {
   const Camera lens = LensOf(kWidth, kHeight, 50);
   if (fitted) eye = FittingPlace(subject, eye, {lens.cx / lens.fx, lens.cy / lens.fy});
+  // The cylinder about a room or about land is mostly empty.
+  if (fitted && subject.setting != Setting::kAlone)
+    eye = subject.center + (eye - subject.center) * 0.75;
   return LookingAt(lens, eye, subject.center, subject.up);
 }
 
 Camera AsPhotographed(const Model& model, const Subject& subject) {
   if (subject.setting != Setting::kRoom)
-    return Facing(subject, Vantage(subject), subject.setting == Setting::kAlone);
+    return Facing(subject, Vantage(subject), subject.setting != Setting::kSurrounded);
   const Camera best = BestOfRoom(model, subject);
   return Placed(LensOf(kWidth, kHeight, 60), best.rotation, best.Center());
 }

@@ -58,7 +58,7 @@ std::vector<Face> ReduceRun(const Mesh& mesh, absl::Span<const Face> run,
   std::vector<uint32_t> kept(indices.size());
   kept.resize(meshopt_simplify(
       kept.data(), indices.data(), indices.size(), &positions[0].x, positions.size(), sizeof(Vec3f),
-      3 * size_t(share * double(run.size())), tolerance / extent, 0, nullptr));
+      3 * size_t(Min(share, 1.0) * double(run.size())), tolerance / extent, 0, nullptr));
   std::vector<Face> faces(kept.size() / 3);
   for (size_t i = 0; i < kept.size(); ++i) faces[i / 3][i % 3] = global_of[kept[i]];
   return faces;
@@ -103,7 +103,7 @@ absl::Status Simplify(Mesh& mesh, size_t most_faces, bool solid, const OnProgres
     }
     const bool fits = round > 0 && mesh.faces.size() <= most_faces;
     if (fits || round == 1 || mesh.faces.size() < kQuickToMend) Mend(mesh, solid);
-    if (fits && mesh.faces.size() <= most_faces) break;
+    if (round > 0 && mesh.faces.size() <= most_faces) break;
     if (fits) aim *= 0.98 * budget / double(mesh.faces.size());
   }
   if (mesh.faces.empty()) {

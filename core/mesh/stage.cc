@@ -4,6 +4,7 @@
 
 #include "common/parallel.h"
 #include "common/status_macros.h"
+#include "core/image/photo_ops.h"
 #include "core/math/quantile.h"
 #include "core/math/random.h"
 
@@ -21,6 +22,7 @@ Stage PlaceStage(const Subject& subject, bool alone) {
   constexpr double kReach = 4;
   const double size = std::hypot(subject.radius, subject.half_height);
   std::vector<double> distances;
+  distances.reserve(subject.cameras.size());
   for (const Camera& camera : subject.cameras)
     distances.push_back(Length(camera.Center() - subject.center));
   const double distance = Quantile(distances, 0.5, size);
@@ -111,17 +113,28 @@ absl::StatusOr<Stage> SetStage(Renderer& renderer, const std::vector<Shot>& shot
   constexpr size_t kMostMaps = 320;
   Stage stage = PlaceStage(subject, alone);
   const size_t count = Min(shots.size(), kMostMaps);
-  for (size_t i = 0; i < count; ++i) {
-    RETURN_IF_ERROR(on_progress("drawing depth", int(i), int(count)));
-    const auto& [full, photo] = shots[i * shots.size() / count];
+  std::vector<Camera> cameras(count);
+  std::vector<absl::StatusOr<HeldPhoto>> photos(count);
+  const auto prepare = [&](size_t i) {
+    const auto& [full, view] = shots[i * shots.size() / count];
     const double shrink =
         Min(std::sqrt(double(most_pixels) / double(count) / full.width / full.height), 1.0);
-    const Camera camera =
-        full.Resized(Max(int(shrink * full.width), 1), Max(int(shrink * full.height), 1));
-    ASSIGN_OR_RETURN(Frame frame, renderer.Render(camera, {.surface = true}));
+    const int width = Max(int(shrink * full.width), 1), height = Max(int(shrink * full.height), 1);
+    cameras[i] = full.Resized(width, height);
+    photos[i] = view->Pixels();
+    // Memory had no room for all of such a photo.
+    if (view->source && photos[i].ok())
+      photos[i] = std::make_shared<const Photo>(ResizePhoto(**photos[i], width, height));
+  };
+  ParallelFor(count, prepare, 1);
+  for (size_t i = 0; i < count; ++i) {
+    RETURN_IF_ERROR(on_progress("drawing depth", int(i), int(count)));
+    DepthMap& map = stage.maps.emplace_back();
+    map.camera = stage.from_model.Apply(cameras[i]).As<float>();
+    ASSIGN_OR_RETURN(map.photo, std::move(photos[i]));
+    ASSIGN_OR_RETURN(Frame frame, renderer.Render(cameras[i], {.surface = true}));
     for (float& depth : frame.surface_depth) depth *= float(stage.from_model.scale);
-    stage.maps.push_back({.camera = stage.from_model.Apply(camera).As<float>(), .photo = photo});
-    FillMap(frame.surface_depth, alone, stage.maps.back());
+    FillMap(frame.surface_depth, alone, map);
   }
   return stage;
 }

@@ -15,16 +15,16 @@ namespace splatkiln::meshing {
 // Hears what begins or goes on. Its error ends the work.
 using OnProgress = std::function<absl::Status(std::string_view activity, int done, int total)>;
 
-// A photo, which outlives the meshing, and its camera in the model's frame.
+// A view, which outlives the meshing, and its camera in the model's frame.
 struct Shot {
   Camera camera;
-  const Photo* photo;
+  const View* view;
 };
 
 struct DepthMap {
   Pinhole<float> camera;  // On the stage.
   std::vector<DepthPixel> pixels;
-  const Photo* photo;  // Of the same view, and no smaller.
+  HeldPhoto photo;  // Of the same view, and no smaller.
 
   DepthView view() const { return {camera, pixels.data()}; }
   Vec3f PointAt(int x, int y) const;  // On the stage.

@@ -136,11 +136,11 @@ absl::StatusOr<Volume> FuseVolume(Fuser& fuser, const Stage& stage, const Finene
   constexpr size_t kProbeStride = 61;
   constexpr float kTruncationPerVoxel = 4;
   constexpr float kFinestVoxel = 1e-4F;  // Keeps the nodes within what KeyOf and floats can hold.
-  std::vector<DepthView> views;
-  for (const DepthMap& map : stage.maps) views.push_back(map.view());
+  std::vector<DepthView> views(stage.maps.size());
+  std::ranges::transform(stage.maps, views.begin(), &DepthMap::view);
   RETURN_IF_ERROR(fuser.Load(views));
   FusionRule rule = {.lattice = {Max(fineness.voxel, kFinestVoxel)},
-                     .least_views = views.size() < 60 ? 2 : 3,
+                     .least_views = 2,
                      .reach = stage.reach,
                      .solid = solid,
                      .up = stage.up,

@@ -26,7 +26,7 @@ absl::StatusOr<Volume> FuseVolume(Fuser& fuser, const Stage& stage, const Finene
 
 // Names a block, or a node. Coordinates are within half a million of zero.
 inline uint64_t KeyOf(Vec3<int> index) {
-  const auto field = [](int value) { return uint64_t(value + (1 << 19)); };
+  const auto field = [](int value) { return uint64_t(int64_t{value} + (1 << 19)); };
   return field(index.z) << 40 | field(index.y) << 20 | field(index.x);
 }
 

@@ -89,6 +89,21 @@ TEST(Mend, FillsASolidsCavities) {
   EXPECT_NEAR(AuditOf(mesh).volume / BallVolume(14), 1, 0.01);
 }
 
+TEST(Smooth, TakesOutRipplesAndKeepsTheSize) {
+  Mesh mesh = MeshOf(2, [](Vec3<int> node) {
+    return ToBall(node, {}, 12) + 0.6F * (Random(KeyOf(node)).Uniform() - 0.5F);
+  });
+  const auto excess_area = [&] {
+    double area = 0;
+    for (const Face& face : mesh.faces) area += Length(mesh.AreaOf(face));
+    return area / (4 * std::numbers::pi * 144) - 1;
+  };
+  const double before = excess_area();
+  Smooth(mesh);
+  EXPECT_LT(excess_area(), before / 2);
+  EXPECT_NEAR(AuditOf(mesh).volume / BallVolume(12), 1, 0.01);
+}
+
 TEST(WidenSlivers, LeavesNoFaceThatIsALine) {
   Mesh mesh = {{{0, 0, 0}, {1, 0, 0}, {2, 0, 0}, {1, 1, 0}}, {{0, 2, 1}, {0, 1, 3}, {1, 2, 3}}};
   ASSERT_EQ(AuditOf(mesh).degenerate_faces, 1);
@@ -109,6 +124,18 @@ TEST(Simplify, MeetsItsBudgetAndKeepsTheShape) {
     EXPECT_EQ(audit.faults() + audit.open_edges, 0);
     EXPECT_NEAR(audit.volume / BallVolume(45), 1, 25.0 / double(budget));
   }
+}
+
+TEST(Simplify, EndsWhenDroppingIslandsMeetsTheBudget) {
+  Mesh mesh = MeshOf(2, [](Vec3<int> node) { return ToBall(node, {}, 12); });
+  for (int i = 0; i < 210000; ++i) {
+    const Vec3f corner = Vec3<int>{i % 500, i / 500, 5}.As<float>() * 6;
+    const auto first = uint32_t(mesh.vertices.size());
+    mesh.vertices.insert(mesh.vertices.end(), {corner, corner + Vec3f{4}, corner + Vec3f{0, 4}});
+    mesh.faces.push_back({first, first + 1, first + 2});
+  }
+  Must(Simplify(mesh, 150000, /*solid=*/false, kGoOn));
+  EXPECT_NEAR(AuditOf(mesh).volume / BallVolume(12), 1, 0.06);
 }
 
 TEST(Simplify, KeepsASpongeWatertight) {

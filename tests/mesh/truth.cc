@@ -102,7 +102,7 @@ TracedWorld::TracedWorld(const ExampleOptions& example) : example(example) {
   for (int i = 0; i < example.photos; ++i) {
     TracedPhoto traced =
         TraceExampleView(example, cameras_.emplace_back(ExampleCamera(example, i)));
-    photos.push_back(std::move(traced.photo));
+    views.push_back({.camera = cameras_.back(), .photo = std::move(traced.photo)});
     depths_.push_back(std::move(traced.depth));
   }
 }
@@ -121,6 +121,13 @@ absl::StatusOr<Score> TracedWorld::Compare(const View& /*view*/, Vec3f /*backgro
   return absl::UnimplementedError("the truth has no score");
 }
 
+std::vector<Shot> TracedWorld::Shots() const {
+  std::vector<Shot> shots;
+  shots.reserve(views.size());
+  for (const View& view : views) shots.push_back({view.camera, &view});
+  return shots;
+}
+
 absl::StatusOr<TexturedMesh> TracedWorld::MakeMesh(Fuser& fuser, const MeshOptions& options) {
   const bool alone = example.surroundings == Surroundings::kNone;
   const Subject subject = {.setting = alone ? Setting::kAlone : Setting::kSurrounded,
@@ -129,11 +136,9 @@ absl::StatusOr<TexturedMesh> TracedWorld::MakeMesh(Fuser& fuser, const MeshOptio
                            .radius = 1.67 * example.scale,
                            .half_height = 0.65 * example.scale,
                            .cameras = cameras_};
-  std::vector<Shot> shots;
-  shots.reserve(photos.size());
-  for (size_t i = 0; i < photos.size(); ++i) shots.push_back({cameras_[i], &photos[i]});
   const OnProgress go_on = [](std::string_view, int, int) { return absl::OkStatus(); };
-  ASSIGN_OR_RETURN(FusedSurface surface, FuseSurface(*this, fuser, shots, subject, options, go_on));
+  ASSIGN_OR_RETURN(FusedSurface surface,
+                   FuseSurface(*this, fuser, Shots(), subject, options, go_on));
   return FinishMesh(std::move(surface), example.origin, options, go_on);
 }
 

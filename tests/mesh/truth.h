@@ -17,10 +17,11 @@ class TracedWorld final : public Renderer {
   absl::StatusOr<Frame> Render(const Camera& camera, const RenderOptions& options) override;
   absl::StatusOr<Score> Compare(const View& view, Vec3f background) override;
 
+  std::vector<Shot> Shots() const;
   absl::StatusOr<TexturedMesh> MakeMesh(Fuser& fuser, const MeshOptions& options = {});
 
   const ExampleOptions example;
-  std::vector<Photo> photos;  // A test may spoil them.
+  std::vector<View> views;  // A test may spoil them.
 
  private:
   std::vector<Camera> cameras_;

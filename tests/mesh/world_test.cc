@@ -69,8 +69,8 @@ TEST(World, ASolidIsWatertightAndStandsOnItsFloor) {
 
 TEST(World, ExposureIsEvenedOut) {
   TracedWorld world(kAlone);
-  for (size_t i = 0; i < world.photos.size(); ++i) {
-    for (uint8_t& level : world.photos[i].rgb)
+  for (size_t i = 0; i < world.views.size(); ++i) {
+    for (uint8_t& level : world.views[i].photo.rgb)
       level = uint8_t(Min(level * (i % 4 < 2 ? 1.2 : 0.8) + 0.5, 255.0));
   }
   EXPECT_LT(ColorError(MeshOf(world), kAlone), 4.5);  // It is over 20 in each photo.
@@ -78,13 +78,13 @@ TEST(World, ExposureIsEvenedOut) {
 
 TEST(World, WhatIsMaskedGivesNeitherShapeNorColor) {
   TracedWorld world(kAlone);
-  for (size_t i = 0; i < world.photos.size(); i += 2) {
-    Photo& photo = world.photos[i];
+  for (size_t i = 0; i < world.views.size(); i += 2) {
+    Photo& photo = world.views[i].photo;
     photo.weight.assign(photo.alpha.size(), 0);
     std::ranges::fill(photo.rgb, 100);
   }
   EXPECT_LT(ColorError(MeshOf(world), kAlone), 5);
-  for (Photo& photo : world.photos) photo.weight.assign(photo.alpha.size(), 0);
+  for (View& view : world.views) view.photo.weight.assign(view.photo.alpha.size(), 0);
   EXPECT_TRUE(absl::IsFailedPrecondition(world.MakeMesh(*cpu::MakeFuser()).status()));
 }
 
@@ -99,6 +99,16 @@ TEST(World, TheCapturesUnitsAndOriginDoNotMatter) {
   EXPECT_GT(CompareWithTruth(mesh.shape, kPixel).FScore(), 0.93);
 }
 
+TEST(World, PhotosThatAreNotInMemoryAreDecoded) {
+  TracedWorld world(kAlone);
+  const TexturedMesh held = MeshOf(world);
+  for (View& view : world.views) {
+    view.source = std::make_shared<PhotoSource>(
+        PhotoSource{[photo = std::exchange(view.photo, {})] { return photo; }});
+  }
+  EXPECT_NEAR(ColorError(MeshOf(world), kAlone), ColorError(held, kAlone), 0.05);
+}
+
 TEST(World, ThreadsChangeNoBit) {
   TracedWorld world(kAlone);
   const TexturedMesh mesh = MeshOf(world);
@@ -110,12 +120,10 @@ TEST(World, ThreadsChangeNoBit) {
 
 TEST(World, TheLatticeGrowsCoarserToFitItsMemory) {
   TracedWorld world(kAlone);
-  std::vector<Shot> shots;
-  for (int i = 0; i < kAlone.photos; ++i)
-    shots.push_back({ExampleCamera(kAlone, i), &world.photos[i]});
   const OnProgress go_on = [](std::string_view, int, int) { return absl::OkStatus(); };
   const Subject subject = {.up = {0, 0, 1}, .radius = 1.67, .half_height = 0.7};
-  const Stage stage = Must(SetStage(world, shots, subject, /*alone=*/true, SIZE_MAX, go_on));
+  const Stage stage =
+      Must(SetStage(world, world.Shots(), subject, /*alone=*/true, SIZE_MAX, go_on));
   const Fineness fine = {.voxel = 0.004F, .least_truncation = 0.05F};
   const Volume volume = Must(FuseVolume(*cpu::MakeFuser(), stage, fine, false, 8000, go_on));
   EXPECT_GT(volume.rule.lattice.voxel, 0.01);

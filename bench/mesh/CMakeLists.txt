@@ -1,0 +1,2 @@
+add_executable(mesh_bench mesh_bench.cc)
+target_link_libraries(mesh_bench PRIVATE splatkiln_core_cpu_mesh splatkiln_mesh_truth)
