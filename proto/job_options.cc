@@ -13,6 +13,7 @@
 #include "absl/strings/str_replace.h"
 #include "absl/strings/str_split.h"
 #include "common/files.h"
+#include "common/known_length.h"
 #include "common/program/text.h"
 #include "common/status_macros.h"
 
@@ -207,6 +208,7 @@ absl::Status ValidateJobOptions(const v1::JobOptions& options) {
         "test_iterations and save_iterations need the whole model while it trains. Leave them out, "
         "or leave out blocks.");
   }
+  if (options.has_distance()) RETURN_IF_ERROR(ParseKnownLength(options.distance()).status());
   const bool paper = options.preset() == "paper";
   for (const FieldDescriptor* field : SetFields(options)) {
     if (FlagOf(*field).only() != (paper ? v1::Flag::FAST_AND_QUALITY : v1::Flag::PAPER)) continue;

@@ -12,16 +12,13 @@
 #include "common/status_macros.h"
 #include "core/model/formats/paper_folder.h"
 #include "core/model/formats/ply.h"
-#include "core/model/placement.h"
-#include "core/model/subject/subject.h"
-#include "core/model/subject/up.h"
 #include "core/results/cameras_json.h"
 #include "core/results/export/export.h"
-#include "core/results/masks.h"
 #include "core/results/pictures.h"
 #include "proto/job_options.h"
 #include "proto/messages.h"
 #include "worker/extras.h"
+#include "worker/web_budget.h"
 
 namespace splatkiln {
 namespace {
@@ -40,6 +37,8 @@ std::string SourcePath(const Job& job) {
 
 absl::Status TrainingOutputs::Start(int total_steps) {
   const v1::JobOptions& options = job_.spec().options();
+  RETURN_IF_ERROR(CheckMarks(job_, scene_));
+  RETURN_IF_ERROR(CheckBudgets(options));
   tests_.insert(options.test_iterations().begin(), options.test_iterations().end());
   saves_.insert(options.save_iterations().begin(), options.save_iterations().end());
   if (!tests_.empty() && scene_.test.empty()) {
@@ -95,36 +94,16 @@ absl::Status TrainingOutputs::AfterAdvance(Trainer& trainer, const Progress& pro
 }
 
 absl::Status TrainingOutputs::Arrange(Model& model) {
-  const v1::JobOptions& options = job_.spec().options();
-  // Found poses are upright and centred already, and sparse/0 stays true of the model.
-  if (metrics_.posing) up_ = kViewersUp;
-  if (!options.cut_out() && !options.upright()) return absl::OkStatus();
-  const std::vector<NamedCamera> cameras = TrainedOn(CamerasOf(scene_));
-  if (!up_) up_ = FindUp(model, AsHeld(cameras));  // While the ground is still there to have a say.
-  if (options.cut_out()) {
-    RETURN_IF_ERROR(TryExtra(job_, "Not cut out", [&] {
-      const bool by_masks = KeepWithinMasks(scene_, model);
-      const absl::Status by_shape = CutOut(model, cameras, *up_);
-      return by_masks ? absl::OkStatus() : by_shape;
-    }));
-  }
-  if (options.upright() && !metrics_.posing) {
-    placement_ = FindSubject(model, cameras, up_).Upright();
-    Transform(model, placement_);
-    up_ = kViewersUp;
-  }
+  ASSIGN_OR_RETURN(arrangement_, ArrangeModel(job_, scene_, metrics_.posing.has_value(), model));
   return absl::OkStatus();
 }
 
 absl::Status TrainingOutputs::WriteCamerasAndPlacement(const Model& model) {
   const fs::path folder = job_.result_folder();
-  if (job_.spec().options().upright()) {
-    RETURN_IF_ERROR(TryExtra(job_, "No placement",
-                             [&] { return WritePlacement(placement_, folder / kPlacementName); }));
-    RETURN_IF_ERROR(TryExtra(job_, "Snapshots not upright", [&] { return MoveSnapshots(); }));
-  }
+  if (!arrangement_.placement.IsIdentity())
+    RETURN_IF_ERROR(TryExtra(job_, "Snapshots not moved", [&] { return MoveSnapshots(); }));
   std::vector<NamedCamera> cameras = CamerasOf(scene_);
-  Transform(cameras, placement_);
+  Transform(cameras, arrangement_.placement);
   return TryExtra(job_, "No cameras",
                   [&] { return WriteCameras(cameras, model.offset, folder / "cameras.json"); });
 }
@@ -135,7 +114,7 @@ absl::Status TrainingOutputs::MoveSnapshots() {
     const fs::path path = PaperModelPath(job_.result_folder(), step);
     if (!Exists(path)) continue;
     ASSIGN_OR_RETURN(Model snapshot, ReadPly(path));
-    Transform(snapshot, placement_);
+    Transform(snapshot, arrangement_.placement);
     RETURN_IF_ERROR(WritePly(snapshot, path));
   }
   return absl::OkStatus();
@@ -170,21 +149,22 @@ absl::Status TrainingOutputs::PublishSnapshot(int step) {
 }
 
 absl::Status TrainingOutputs::WriteExports(const Model& model, int steps) {
+  RETURN_IF_ERROR(
+      TryExtra(job_, "No placement", [&] { return WriteArrangement(job_, arrangement_); }));
   if (const Vec3d offset = model.offset; Length(offset) > 0) {
     const std::string list = nlohmann::ordered_json{offset.x, offset.y, offset.z}.dump();
     job_.Warn(absl::StrCat("The capture is too far from its origin for floats. Add ", list,
                            " (offset.json) to the model's coordinates to reach its frame."));
     RETURN_IF_ERROR(WriteFileAtomically(job_.result_folder() / "offset.json", {list, "\n"}));
   }
-  const v1::JobOptions& options = job_.spec().options();
-  for (const std::string& format : std::set(options.export_().begin(), options.export_().end())) {
-    if (format == "ply") continue;  // Every job writes it.
+  const std::set<std::string> formats = ExportsOf(job_.spec().options());
+  for (const std::string& format : formats) {
     RETURN_IF_ERROR(job_.CheckStop());
     job_.SetActivity("exporting " + format);
     RETURN_IF_ERROR(
         TryExtra(job_, "Not exported", [&] { return WriteExport(model, steps, format); }));
   }
-  if (!options.export_().empty()) metrics_.seconds.Lap("convert");
+  if (!formats.empty()) metrics_.seconds.Lap("convert");
   return absl::OkStatus();
 }
 
@@ -198,12 +178,21 @@ absl::Status TrainingOutputs::WriteExport(const Model& model, int steps,
                     .white_background = scene_.background.x > 0,
                     .eval = !scene_.test.empty()};
     for (const SeedPoint& point : scene_.points)
-      run.seeds.push_back({placement_.Apply(point.position), point.color});
+      run.seeds.push_back({arrangement_.placement.Apply(point.position), point.color});
     return WritePaperFolder(model, run, job_.result_folder());
   }
   std::vector<std::string> warnings;
-  Presentation presentation = {job_.spec().name(), TrainedOn(CamerasOf(scene_)), up_};
-  Transform(presentation.cameras, placement_);
+  Presentation presentation = {job_.spec().name(), TrainedOn(CamerasOf(scene_)), arrangement_.up};
+  Transform(presentation.cameras, arrangement_.placement);
+  if (HasBudget(job_.spec().options(), format))
+    return ExportWithinBudget(job_, scene_, arrangement_, steps, model, presentation, format);
+  if (format == "lod") {
+    return ExportLevels(model, presentation, job_.result_folder() / kLodFolder,
+                        {.on_progress = [&](double done) {
+                          job_.SetActivity("exporting lod", int(1000 * done), 1000);
+                          return job_.CheckStop();
+                        }});
+  }
   RETURN_IF_ERROR(
       Export(model, presentation, job_.result_folder() / ("model." + format), warnings));
   for (const std::string& warning : warnings) job_.Warn(warning);

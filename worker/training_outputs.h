@@ -1,13 +1,12 @@
 #pragma once
 
 #include <filesystem>
-#include <optional>
 #include <set>
 
 #include "absl/time/time.h"
-#include "core/model/edits.h"
 #include "core/results/report/report.h"
 #include "core/train/trainer.h"
+#include "worker/arrangement.h"
 #include "worker/job.h"
 #include "worker/metrics_json.h"
 
@@ -25,13 +24,14 @@ class TrainingOutputs {
   // The step that Advance must not pass.
   int NextPause() const { return pauses_.empty() ? INT32_MAX : *pauses_.begin(); }
   absl::Status AfterAdvance(Trainer& trainer, const Progress& progress);
-  // Cuts the trained model out and stands it upright, if the job asks for that.
+  // Cuts the trained model out, stands it upright and scales it, if the job asks for that.
   absl::Status Arrange(Model& model);
   // After the evaluation.
   absl::Status DrawPictures(Renderer& renderer);
 
   // These need no device, and the last needs no scene. `options` are the resolved ones.
   absl::Status WriteCamerasAndPlacement(const Model& model);
+  // Once the poses are in the result's folder. A size budget takes the device again.
   absl::Status WriteExports(const Model& model, int steps);
   absl::Status WriteReportPage(const v1::JobOptions& options);
 
@@ -47,8 +47,7 @@ class TrainingOutputs {
   std::set<int> tests_, saves_, pauses_;
   absl::Time next_preview_ = absl::InfinitePast();
   Report report_;
-  Similarity placement_;     // From the capture's frame to the arranged model's.
-  std::optional<Vec3d> up_;  // The arranged model's, where arranging found it.
+  Arrangement arrangement_;
 };
 
 }  // namespace splatkiln

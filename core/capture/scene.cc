@@ -1,14 +1,9 @@
 #include "core/capture/scene.h"
 
 #include "common/status_macros.h"
-#include "core/image/exif.h"
 #include "core/image/photo_ops.h"
 
 namespace splatkiln {
-
-Vec3d View::ShownUp() const {
-  return -camera.rotation.TransposeTimes(turn * ShownDown(orientation));
-}
 
 absl::StatusOr<HeldPhoto> View::Pixels() const {
   if (!source) return HeldPhoto(HeldPhoto(), &photo);

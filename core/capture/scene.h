@@ -10,6 +10,7 @@
 
 #include "absl/status/statusor.h"
 #include "core/capture/reconstruction.h"
+#include "core/image/exif.h"
 #include "core/image/photo.h"
 #include "core/math/camera.h"
 #include "core/math/region.h"
@@ -47,9 +48,6 @@ struct View {
   // Such a photo is its thumbnail, enlarged.
   HeldPhoto PixelsOrBlur() const;
   size_t PixelBytes() const;
-
-  // In the world, towards the top of the photo as it is meant to be shown.
-  Vec3d ShownUp() const;
 };
 
 // The photo as ResizePhoto makes it of PixelsOrBlur, with the camera to match.
@@ -57,6 +55,12 @@ View ResizeView(const View& view, int width, int height);
 
 struct Box {
   Vec3d min, max;
+};
+
+// What a photo's file says of it.
+struct PhotoFile {
+  int width = 0, height = 0;  // At the file's own resolution, and turned if that fits the lens.
+  ExifTags tags;              // Of the pixels so turned.
 };
 
 struct Scene {
@@ -74,6 +78,7 @@ struct Scene {
   Reconstruction reconstruction;
   // The model grows only here. Elsewhere, it is just what the photos also happen to show.
   Region<double> focus;
+  std::vector<PhotoFile> files;  // Indexed by PhotoId. Empty if the photos were made in memory.
 };
 
 }  // namespace splatkiln

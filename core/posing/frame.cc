@@ -1,8 +1,10 @@
 #include "core/posing/frame.h"
 
 #include <algorithm>
+#include <set>
 
 #include "core/math/quantile.h"
+#include "core/model/subject/ground.h"
 #include "core/model/subject/up.h"
 #include "core/posing/gps_prior.h"
 #include "core/posing/mapping/sampled.h"
@@ -162,9 +164,9 @@ std::optional<Mat3d> TurnFromClimb(const SparseMap& map) {
 
 // Makes the map upright and, if the fixes allow, lays it onto them.
 std::optional<GpsFit> Level(absl::Span<const ExifTags> photos, const Places& places,
-                            SparseMap& map) {
+                            absl::FunctionRef<Vec3d()> apparent_up, SparseMap& map) {
   const std::optional<Vec3d> recorded_up = RecordedUp(photos, map);
-  MakeUpright(recorded_up ? *recorded_up : ApparentUp(photos, map), map);
+  MakeUpright(recorded_up ? *recorded_up : apparent_up(), map);
   std::optional<GpsFit> fit = FitMap(places, !recorded_up, map);
   if (const auto turn = fit || recorded_up ? std::nullopt : TurnFromClimb(map))
     fit = FitMap(places, /*may_tilt=*/true, map, *turn);
@@ -172,22 +174,59 @@ std::optional<GpsFit> Level(absl::Span<const ExifTags> photos, const Places& pla
   return fit;
 }
 
+Georeference GeoreferenceOf(const GpsFit& fit, const Places& places, Vec3d origin) {
+  Georeference georeference = places.At(origin);
+  georeference.residual = fit.residual;
+  georeference.scale_error = fit.scale_error;
+  georeference.fixes = fit.fixes;
+  return georeference;
+}
+
 }  // namespace
 
 std::optional<Georeference> SetFrame(absl::Span<const ExifTags> photos, const Places& places,
                                      SparseMap& map) {
-  std::optional<GpsFit> fit = Level(photos, places, map);
-  if (fit && BendToPlaces(places, map)) fit = Level(photos, places, map);
+  const auto apparent_up = [&] { return ApparentUp(photos, map); };
+  std::optional<GpsFit> fit = Level(photos, places, apparent_up, map);
+  if (fit && BendToPlaces(places, map)) fit = Level(photos, places, apparent_up, map);
 
   const Aim aim = FindAim(map);
   const double scale = fit ? 1 : kUsualDistance / aim.distance;
   Apply({.scale = scale, .shift = aim.center * -scale}, map);
   if (!fit) return std::nullopt;
-  Georeference georeference = places.At(aim.center);
-  georeference.residual = fit->residual;
-  georeference.scale_error = fit->scale_error;
-  georeference.fixes = fit->fixes;
-  return georeference;
+  return GeoreferenceOf(*fit, places, aim.center);
+}
+
+GivenFrame FrameOfGivenPoses(const Scene& scene, const Model& model) {
+  SparseMap map;
+  std::vector<ExifTags> photos;
+  std::vector<NamedCamera> cameras;
+  std::set<PhotoId> seen;
+  for (const View& view : scene.train) {
+    cameras.push_back({"", view.camera, view.orientation});
+    if (!seen.insert(view.photo_id).second) continue;
+    photos.push_back(scene.files.empty() ? ExifTags() : scene.files[view.photo_id].tags);
+    map.cameras.poses.push_back(
+        {view.turn.Transposed() * view.camera.rotation, view.camera.Center()});
+  }
+  map.posed.assign(photos.size(), true);
+  const auto apparent_up = [&] {
+    const std::vector<Camera> held = AsHeld(cameras);
+    return UpOfSurvey(FindUp(model, held), held,
+                      SamplePositions(model, [&](size_t i) { return !IsFaint(model, i); }));
+  };
+  const Places places(photos);
+  const Pose before = map.cameras.poses[0];
+  const std::optional<GpsFit> fit = Level(photos, places, apparent_up, map);
+  const Pose after = map.cameras.poses[0];
+  const Mat3d turn = after.rotation.Transposed() * before.rotation;
+  // Without a north to face, the least turn will do.
+  if (!fit) return {.turn = {RotationBetween(turn.TransposeTimes(kViewersUp), kViewersUp)}};
+  const double scale = fit->to_places.scale;
+  return {{RotationQuaternion(turn), scale}, [=, fit = *fit](Vec3d origin) {
+            return GeoreferenceOf(fit, places,
+                                  after.center + turn * (origin - before.center) * scale);
+          }};
 }
 
 }  // namespace splatkiln::posing

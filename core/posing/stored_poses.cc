@@ -7,6 +7,7 @@
 #include "common/status_macros.h"
 #include "core/capture/readers/colmap_project.h"
 #include "core/capture/readouts_file.h"
+#include "core/model/placement.h"
 #include "core/posing/stand_ins.h"
 
 namespace splatkiln::posing {
@@ -15,6 +16,16 @@ namespace {
 constexpr const char* kModelFolder = "sparse/0";
 constexpr const char* kSummaryFile = "summary.json";
 constexpr const char* kPosedFile = "posed.txt";  // For each photo, 1 or 0.
+
+void Move(Reconstruction& reconstruction, const splatkiln::Similarity& similarity) {
+  for (PosedPhoto& photo : reconstruction.photos) {
+    const Camera moved =
+        similarity.Apply(Camera{.rotation = photo.rotation, .translation = photo.translation});
+    photo.rotation = moved.rotation;
+    photo.translation = moved.translation;
+  }
+  for (SeedPoint& point : reconstruction.points) point.position = similarity.Apply(point.position);
+}
 
 }  // namespace
 
@@ -62,7 +73,13 @@ absl::StatusOr<std::optional<Capture>> PosesOfResult(const CaptureFiles& files,
                                                      const fs::path& folder) {
   if (!files.CheckInside(folder).ok() || !HoldsColmapModel(folder / kModelFolder))
     return std::nullopt;
-  return ReadLargestColmapModel(files, {folder / kModelFolder});
+  ASSIGN_OR_RETURN(Capture capture, ReadLargestColmapModel(files, {folder / kModelFolder}));
+  if (const fs::path path = folder / kPlacementName; Exists(path)) {
+    RETURN_IF_ERROR(files.CheckInside(path));
+    ASSIGN_OR_RETURN(const splatkiln::Similarity placement, ReadPlacement(path));
+    Move(capture.reconstruction, placement.Inverse());
+  }
+  return capture;
 }
 
 bool FindPhotosOf(const BarePhotos& bare, Capture& capture) {
@@ -75,6 +92,15 @@ bool FindPhotosOf(const BarePhotos& bare, Capture& capture) {
   }
   capture.source = capture.photo_folder = bare.folder;
   return std::ranges::any_of(capture.inputs, &PhotoInput::found);
+}
+
+absl::Status MovePosesOfResult(const fs::path& folder, const splatkiln::Similarity& placement) {
+  if (!HoldsColmapModel(folder / kModelFolder)) return absl::OkStatus();
+  ASSIGN_OR_RETURN(Capture capture, ReadLargestColmapModel(CaptureFiles(), {folder / kModelFolder},
+                                                           /*keep_tracks=*/true));
+  Move(capture.reconstruction, placement);
+  ASSIGN_OR_RETURN(const NamedFiles files, ResultFiles(capture.reconstruction, {}));
+  return WriteFiles(folder, files);
 }
 
 }  // namespace splatkiln::posing

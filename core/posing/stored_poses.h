@@ -2,6 +2,7 @@
 #pragma once
 
 #include "core/capture/writers/pose_files.h"
+#include "core/model/edits.h"
 #include "core/posing/pose_capture.h"
 
 namespace splatkiln::posing {
@@ -21,5 +22,9 @@ absl::StatusOr<std::optional<Capture>> PosesOfResult(const CaptureFiles& files,
 
 // Gives the capture's photos those files of `bare` that have their names. False if none has.
 bool FindPhotosOf(const BarePhotos& bare, Capture& capture);
+
+// Takes the poses in a result's folder, if it has any, to where the job has placed its model.
+// PosesOfResult takes them back.
+absl::Status MovePosesOfResult(const fs::path& folder, const splatkiln::Similarity& placement);
 
 }  // namespace splatkiln::posing

@@ -6,6 +6,7 @@
 #include <optional>
 
 #include "common/parallel.h"
+#include "core/model/cameras.h"
 
 namespace splatkiln {
 namespace {
@@ -41,12 +42,11 @@ void AddColors(const View& view, const std::vector<SeedPoint>& points,
   const Camera& camera = view.camera;
   std::vector<Sighting> sightings(points.size());
   ParallelFor(points.size(), [&](size_t i) {
-    const Vec3d point = camera.ToCamera(points[i].position);
-    if (point.z <= 0) return;
-    const auto [x, y] = camera.ToPixel(point);
-    if (!(x >= 0 && y >= 0 && x < camera.width && y < camera.height)) return;
+    const std::optional<Vec2<double>> pixel = PixelOf(camera, points[i].position);
+    if (!pixel) return;
+    const auto [x, y] = *pixel;
     const int cell = int(y) * kCells / camera.height * kCells + int(x) * kCells / camera.width;
-    sightings[i] = {int(x), int(y), cell, float(point.z)};
+    sightings[i] = {int(x), int(y), cell, float(camera.ToCamera(points[i].position).z)};
   });
   std::vector<float> nearest(size_t{kCells} * kCells, INFINITY);
   for (const Sighting& at : sightings) {

@@ -14,6 +14,12 @@ splatkiln_test(result_commands
   LIBRARIES splatkiln_test_cluster nlohmann_json::nlohmann_json)
 add_dependencies(result_commands_test splatkiln splatkiln-server splatkiln-worker scripted-worker)
 
+splatkiln_test(arranging
+  SOURCES arranging_test.cc
+  LIBRARIES splatkiln_test_cluster splatkiln_core_posing splatkiln_core_results_scale
+            nlohmann_json::nlohmann_json)
+add_dependencies(arranging_test splatkiln splatkiln-server splatkiln-worker)
+
 foreach(test export_test result_commands_test)
   target_compile_definitions(${test} PRIVATE
     SPLATKILN_BROWSE="${CMAKE_CURRENT_SOURCE_DIR}/browser/browse.js")

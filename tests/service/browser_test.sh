@@ -18,3 +18,15 @@ browse "$(splatkiln share "$job")" shared
 browse "file://$PWD/scene.html" own
 cmp {shared,own}/before.png
 if cmp -s shared/{before,after}.png; then fail "the drag changed no pixel"; fi
+
+# Levels of detail are streamed, by a link and by `view`.
+job=$(splatkiln submit scene --iterations 50 --export lod)
+splatkiln wait "$job"
+browse "$(splatkiln share "$job")" streamed
+jq -e '.requests | any(endswith("/0_0/sh0.webp"))' streamed.log
+splatkiln view "job:$job" >address &
+eventually test -s address
+browse "$(<address)" viewed
+cmp {streamed,viewed}/before.png
+ffmpeg -i own/before.png -i streamed/before.png -lavfi psnr -f null - 2>&1 |
+  grep -E 'average:([3-9][0-9]\.|inf)'

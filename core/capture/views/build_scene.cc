@@ -23,6 +23,17 @@ absl::Status CheckSplit(const CaptureFiles& files, const Capture& capture) {
                       held_out, capture.photos().size(), held_out == 0 ? "test" : "train"));
 }
 
+PhotoFile FileOf(const PhotoInput& input) {
+  PhotoFile file = {input.size.width, input.size.height, input.tags};
+  if (!input.turned) return file;
+  file.tags.orientation = 1;
+  if (std::optional<Vec3d>& gravity = file.tags.gravity) {
+    const Vec3d down = ShownDown(input.orientation), ahead = {0, 0, 1};
+    gravity = Mat3d{Cross(down, ahead), down, ahead} * *gravity;
+  }
+  return file;
+}
+
 }  // namespace
 
 absl::StatusOr<BuiltScene> BuildScene(const CaptureFiles& files, const LoadOptions& options,
@@ -72,6 +83,7 @@ absl::StatusOr<BuiltScene> BuildScene(const CaptureFiles& files, const LoadOptio
   scene.reconstruction = {reconstruction.lenses, reconstruction.photos,
                           std::move(reconstruction.points),
                           std::exchange(reconstruction.tracks, {})};
+  std::ranges::transform(capture.inputs, std::back_inserter(scene.files), FileOf);
   return BuiltScene{std::move(scene), photo_bytes};
 }
 

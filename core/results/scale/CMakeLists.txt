@@ -1,0 +1,1 @@
+splatkiln_folder(INCLUDES core/results core/train)

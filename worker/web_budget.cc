@@ -1,0 +1,76 @@
+#include "worker/web_budget.h"
+
+#include <algorithm>
+
+#include "absl/cleanup/cleanup.h"
+#include "absl/strings/str_format.h"
+#include "common/status_macros.h"
+#include "core/results/budget/export_within.h"
+#include "worker/job_recipe.h"
+
+namespace splatkiln {
+namespace {
+
+size_t BytesOf(const v1::JobOptions& options) { return size_t(options.max_megabytes() * 1e6); }
+
+// The job's own loss and remedies, with the pace of the preset fast.
+absl::StatusOr<Recipe> TuningRecipe(const v1::JobOptions& options, const Scene& scene, int steps) {
+  Knobs knobs = {{"iterations", steps}};
+  for (const auto& knob : KnobsOf(options)) {
+    if (knob.first == "seed" || knob.first == "lambda_dssim" || knob.first == "memory_limit_mib" ||
+        knob.first == "random_background") {
+      knobs.insert(knob);
+    }
+  }
+  return MakeRecipe(Preset::kFast, scene, knobs);
+}
+
+}  // namespace
+
+std::set<std::string> ExportsOf(const v1::JobOptions& options) {
+  std::set<std::string> formats(options.export_().begin(), options.export_().end());
+  formats.erase("ply");  // Every job writes it.
+  if (options.has_max_megabytes() && std::ranges::none_of(formats, TakesBudget))
+    formats.insert("sog");
+  return formats;
+}
+
+bool HasBudget(const v1::JobOptions& options, const std::string& format) {
+  return options.has_max_megabytes() && TakesBudget(format);
+}
+
+absl::Status CheckBudgets(const v1::JobOptions& options) {
+  for (const std::string& format : ExportsOf(options)) {
+    if (HasBudget(options, format)) RETURN_IF_ERROR(CheckBudget(format, BytesOf(options)));
+  }
+  return absl::OkStatus();
+}
+
+absl::Status ExportWithinBudget(Job& job, const Scene& scene, const Arrangement& arrangement,
+                                int steps, const Model& model, const Presentation& presentation,
+                                const std::string& format) {
+  const v1::JobOptions& options = job.spec().options();
+  const std::string name = "model." + format;
+  ASSIGN_OR_RETURN(Backend* const backend, job.AcquireDevice());
+  const absl::Cleanup release = [&] { job.ReleaseDevice(); };
+  Scene pictures;
+  if (arrangement.cut_out) {
+    Model in_place = model;
+    Transform(in_place, arrangement.placement.Inverse());
+    ASSIGN_OR_RETURN(pictures, PicturesOf(*backend, std::move(in_place), scene));
+  }
+  const Scene& teacher = arrangement.cut_out ? pictures : scene;
+  ASSIGN_OR_RETURN(const Recipe recipe, TuningRecipe(options, teacher, steps));
+  const Tuner tuner = {*backend, teacher, recipe, arrangement.placement, [&](int done) {
+                         job.SetActivity("fitting " + name, done, Max(done, steps));
+                         return job.CheckStop();
+                       }};
+  std::vector<std::string> warnings;
+  ASSIGN_OR_RETURN(const size_t kept, ExportWithin(BytesOf(options), tuner, model, presentation,
+                                                   job.result_folder() / name, warnings));
+  for (const std::string& warning : warnings) job.Warn(warning);
+  job.Info(absl::StrFormat("%s holds %d of the %d Gaussians", name, kept, model.size()));
+  return absl::OkStatus();
+}
+
+}  // namespace splatkiln

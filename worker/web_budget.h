@@ -1,0 +1,27 @@
+// A job's --max-megabytes.
+#pragma once
+
+#include <set>
+#include <string>
+
+#include "core/capture/scene.h"
+#include "core/results/viewer/page.h"
+#include "worker/arrangement.h"
+#include "worker/job.h"
+
+namespace splatkiln {
+
+// Those of --export, and sog if there is a budget but nothing for it to apply to.
+std::set<std::string> ExportsOf(const v1::JobOptions& options);
+
+// Before training: refuses a budget that an export cannot meet.
+absl::Status CheckBudgets(const v1::JobOptions& options);
+
+bool HasBudget(const v1::JobOptions& options, const std::string& format);
+
+// Takes the device for a while. `steps` are those of the job's training.
+absl::Status ExportWithinBudget(Job& job, const Scene& scene, const Arrangement& arrangement,
+                                int steps, const Model& model, const Presentation& presentation,
+                                const std::string& format);
+
+}  // namespace splatkiln
