@@ -20,8 +20,8 @@ find_package(TBB REQUIRED)
 
 # From the bottom up: a folder may include only what comes before it.
 foreach(folder common core/math core/math/features core/image core/model core/capture core/example core/backend
-               core/posing core/recipe core/train core/cpu core/mesh core/results core/remedies cuda proto server
-               worker client)
+               core/posing core/recipe core/train core/blocks core/cpu core/mesh core/results core/remedies cuda
+               proto server worker client)
   add_subdirectory(${folder})
 endforeach()
 

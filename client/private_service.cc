@@ -38,9 +38,9 @@ std::vector<std::string> ChildEnvironment() {
     variables.push_back("SPLATKILN_CACHE_DIR=" + (folder / "splatkiln").string());
   }
   for (char** variable = environ; *variable != nullptr; ++variable) {
-    if (!absl::StartsWith(*variable, "SPLATKILN_") ||
-        absl::StartsWith(*variable, "SPLATKILN_DEVICE=") ||
-        absl::StartsWith(*variable, "SPLATKILN_CACHE_DIR=")) {
+    const auto is = [&](const char* name) { return absl::StartsWith(*variable, name); };
+    if (!is("SPLATKILN_") || is("SPLATKILN_DEVICE=") || is("SPLATKILN_CACHE_DIR=") ||
+        is("SPLATKILN_HOST_MEMORY_MIB=") || is("SPLATKILN_GPU_MEMORY_MIB=")) {
       variables.emplace_back(*variable);
     }
   }

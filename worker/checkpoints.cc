@@ -30,7 +30,7 @@ std::vector<fs::path> Checkpoints::NewestFirst() const {
   std::vector<fs::path> paths;
   for (int attempt = 1; attempt <= job_.lease().attempt(); ++attempt) {
     for (const fs::path& path : FolderEntries(FolderOf(job_, attempt))) {
-      if (path.extension() == ".checkpoint") paths.push_back(path);
+      if (path.extension() == extension_) paths.push_back(path);
     }
   }
   std::reverse(paths.begin(), paths.end());
@@ -78,7 +78,8 @@ void Checkpoints::WarnOfMisfit() {
   if (!misfit_step_) return;
   job_.Warn(absl::StrFormat(
       "The capture's photos or poses have changed since the checkpoint at step %d, so training "
-      "started afresh.", *misfit_step_));
+      "started afresh.",
+      *misfit_step_));
 }
 
 bool Checkpoints::IsDue() {
@@ -91,7 +92,7 @@ void Checkpoints::Save(CheckpointFile checkpoint) {
   last_time_ = absl::Now();
   writing_ = std::async(std::launch::async, [this, file = std::move(checkpoint)]() mutable {
     const CheckpointFile owned = std::move(file);  // Freed when written, not with the future.
-    const std::string name = absl::StrFormat("step-%09d.checkpoint", owned.state.step);
+    const std::string name = absl::StrFormat("step-%09d%s", owned.state.step, extension_);
     const absl::Status status =
         WriteCheckpoint(owned, FolderOf(job_, job_.lease().attempt()) / name);
     if (!status.ok()) {

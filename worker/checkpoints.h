@@ -3,6 +3,8 @@
 #include <filesystem>
 #include <future>
 #include <optional>
+#include <string>
+#include <utility>
 #include <vector>
 
 #include "absl/time/time.h"
@@ -17,8 +19,11 @@ class Checkpoints {
  public:
   explicit Checkpoints(Job& job) : job_(job) {}
 
-  // Warns of damaged ones and passes over them, and gives none if the newest is of another capture than `scene`,
-  // whose mark is `capture`.
+  // A job of several stages has a series for each.
+  void UseExtension(std::string extension) { extension_ = std::move(extension); }
+
+  // Warns of damaged ones and passes over them, and gives none if the newest is of another capture
+  // than `scene`, whose mark is `capture`.
   absl::StatusOr<std::optional<CheckpointFile>> LoadNewest(const Scene& scene,
                                                            const CaptureMark& capture);
   // If the last call found one of another capture.
@@ -36,6 +41,7 @@ class Checkpoints {
   absl::StatusOr<bool> AdoptVersionOne(const Scene& scene, CheckpointFile& checkpoint) const;
 
   Job& job_;
+  std::string extension_ = ".checkpoint";
   std::optional<absl::Time> last_time_;
   std::optional<int> misfit_step_;
   bool warned_ = false;

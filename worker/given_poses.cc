@@ -20,8 +20,8 @@ namespace {
 absl::StatusOr<bool> PhotosDisagreeWithPoses(Job& job, const Scene& scene) {
   job.SetActivity("checking the poses");
   posing::Watch watch([&] { return job.stop_requested(); });
-  const auto measure = [&](absl::StatusOr<Backend*> backend)
-      -> absl::StatusOr<std::optional<posing::PoseMiss>> {
+  const auto measure =
+      [&](absl::StatusOr<Backend*> backend) -> absl::StatusOr<std::optional<posing::PoseMiss>> {
     RETURN_IF_ERROR(backend.status());
     ASSIGN_OR_RETURN(const auto device, (*backend)->OpenFeatures(posing::kPoseCheckBytes));
     return posing::MeasurePoseMiss(*device, scene.train, watch);
@@ -69,16 +69,18 @@ std::future<absl::StatusOr<NamedFiles>> FilesOf(const Reconstruction& model) {
 
 }  // namespace
 
-absl::StatusOr<bool> RefineJobPoses(Job& job, const PreparedCapture& prepared,
-                            int iterations, Scene& scene, FoundPoses& poses) {
+absl::StatusOr<bool> RefineJobPoses(Job& job, const PreparedCapture& prepared, int iterations,
+                                    Scene& scene, FoundPoses& poses) {
   ASSIGN_OR_RETURN(const bool wanted, WantsAdjusting(job, iterations, scene));
   if (!wanted) return false;
   const LoadOptions options = LoadOptionsOf(job, prepared);
   scene = {};
-  absl::StatusOr<std::optional<posing::AdjustedCapture>> outcome = Adjust(job, prepared.path, options);
+  absl::StatusOr<std::optional<posing::AdjustedCapture>> outcome =
+      Adjust(job, prepared.path, options);
   if (!outcome.ok() && !absl::IsInvalidArgument(outcome.status())) return outcome.status();
   job.SetActivity("reading the scene");
-  std::optional<posing::AdjustedCapture> adjusted = outcome.ok() ? *std::move(outcome) : std::nullopt;
+  std::optional<posing::AdjustedCapture> adjusted =
+      outcome.ok() ? *std::move(outcome) : std::nullopt;
   if (!adjusted) {
     job.Warn(absl::StrFormat(
         "The poses were kept as given, since %s",
@@ -90,7 +92,8 @@ absl::StatusOr<bool> RefineJobPoses(Job& job, const PreparedCapture& prepared,
   }
   job.Warn(absl::StrFormat(
       "The poses and lenses of %d photos were adjusted to their features, typically by %.2f "
-      "degrees; sparse/0 and cameras.json have the new ones. --refine-poses off keeps the capture's.",
+      "degrees; sparse/0 and cameras.json have the new ones. --refine-poses off keeps the "
+      "capture's.",
       adjusted->adjusted, Degrees(adjusted->typical_turn)));
   poses.files = FilesOf(adjusted->capture.reconstruction);
   ASSIGN_OR_RETURN(scene, SceneOfCapture(std::move(adjusted->capture), options));
@@ -101,7 +104,8 @@ absl::StatusOr<Scene> LoadSceneForJobModel(Job& job, const PreparedCapture& prep
                                            const LoadOptions& options, FoundPoses* poses) {
   ASSIGN_OR_RETURN(const std::optional<Capture> own, ReadPosesOfJobModel(job));
   if (!own) return LoadScene(prepared.path, options);
-  ASSIGN_OR_RETURN(Capture capture, ReadCapture(CaptureFiles(options.root), prepared.path, options.images));
+  ASSIGN_OR_RETURN(Capture capture,
+                   ReadCapture(CaptureFiles(options.root), prepared.path, options.images));
   std::map<std::string, const PosedPhoto*> by_name;
   for (const PosedPhoto& photo : own->photos()) by_name[photo.name] = &photo;
   const auto first_lens = LensId(capture.reconstruction.lenses.size());

@@ -6,10 +6,10 @@
 
 namespace splatkiln {
 
-// Follows --refine-poses. Returns whether it adjusted the poses. It then loads `scene` anew, and gives `poses` the
-// result's files. `iterations` are those that the job will train for.
-absl::StatusOr<bool> RefineJobPoses(Job& job, const PreparedCapture& prepared,
-                            int iterations, Scene& scene, FoundPoses& poses);
+// Follows --refine-poses. Returns whether it adjusted the poses. It then loads `scene` anew, and
+// gives `poses` the result's files. `iterations` are those that the job will train for.
+absl::StatusOr<bool> RefineJobPoses(Job& job, const PreparedCapture& prepared, int iterations,
+                                    Scene& scene, FoundPoses& poses);
 
 // The scene, with the poses and lenses of the result that the input "model" is part of, if that
 // has any. A job that adjusted them made a model that is true to those alone. `poses` may be null.

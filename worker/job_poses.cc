@@ -22,7 +22,8 @@ void ShowProgress(Job& job, absl::Time start, std::string_view activity, double 
 
 absl::StatusOr<posing::PosedCapture> FindPoses(Job& job, const PreparedCapture& prepared) {
   JobPosing posing(job);
-  return posing::PoseCapture(CaptureFiles(prepared.root), *prepared.bare, posing.options, posing.watch);
+  return posing::PoseCapture(CaptureFiles(prepared.root), *prepared.bare, posing.options,
+                             posing.watch);
 }
 
 }  // namespace
@@ -34,7 +35,8 @@ JobPosing::JobPosing(Job& job)
             }) {
   options.open_device = [&]() -> absl::StatusOr<FeatureDevice*> {
     ASSIGN_OR_RETURN(Backend* const backend, job.AcquireDevice());
-    ASSIGN_OR_RETURN(device_, backend->OpenFeatures(size_t(job.spec().options().memory_limit_mib()) << 20));
+    ASSIGN_OR_RETURN(device_,
+                     backend->OpenFeatures(size_t(job.spec().options().memory_limit_mib()) << 20));
     return device_.get();
   };
   options.close_device = [&] {

@@ -26,7 +26,8 @@ class JobPosing {
 struct FoundPoses {
   posing::Summary summary;
   double seconds = 0;
-  // For the result's folder, also where given poses were changed. They are made on a thread, while the job goes on.
+  // For the result's folder, also where given poses were changed. They are made on a thread, while
+  // the job goes on.
   std::future<absl::StatusOr<NamedFiles>> files;
 
   explicit operator bool() const { return summary.posed > 0; }
@@ -40,8 +41,8 @@ absl::StatusOr<Capture> PoseJobPhotos(Job& job, const PreparedCapture& prepared,
 // Those of the result that the input "model" is part of, if it has any. Seeks no photo.
 absl::StatusOr<std::optional<Capture>> ReadPosesOfJobModel(Job& job);
 
-// PoseJobPhotos for a job that draws the input "model", whose frame the poses must have. They are those
-// of the model's own result, where that is at hand.
+// PoseJobPhotos for a job that draws the input "model", whose frame the poses must have. They are
+// those of the model's own result, where that is at hand.
 absl::StatusOr<Capture> PoseForJobModel(Job& job, const PreparedCapture& prepared);
 
 }  // namespace splatkiln

@@ -37,7 +37,8 @@ Knobs KnobsOf(const v1::JobOptions& options) {
   const std::map<std::string, LookUse> uses = {
       {"off", kLookOff}, {"auto", kLookIfNeeded}, {"on", kLookAlways}, {"grid", kLookWithShading}};
   if (options.has_exposure()) knobs["even_exposure"] = uses.at(options.exposure());
-  if (options.has_mask_transients()) knobs["leave_out_transients"] = uses.at(options.mask_transients());
+  if (options.has_mask_transients())
+    knobs["leave_out_transients"] = uses.at(options.mask_transients());
   if (options.masks() == "empty") knobs.emplace("random_background", 1);
   return knobs;
 }

@@ -58,7 +58,7 @@ absl::StatusOr<Scene> LoadJobScene(Job& job, const PreparedCapture& capture,
   const auto load = [&]() -> absl::StatusOr<Scene> {
     job.SetActivity("reading the scene");
     if (!capture.bare && job.HasInput("model") && job.spec().options().poses() != "given")
- return LoadSceneForJobModel(job, capture, options, found);
+      return LoadSceneForJobModel(job, capture, options, found);
     if (!capture.bare) return LoadScene(capture.path, options);
     ASSIGN_OR_RETURN(Capture posed, found != nullptr ? PoseJobPhotos(job, capture, *found)
                                                      : PoseForJobModel(job, capture));

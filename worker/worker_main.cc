@@ -6,11 +6,13 @@
 
 #include "absl/strings/str_cat.h"
 #include "common/child_process.h"
+#include "common/memory_limit.h"
 #include "common/program/stop_signal.h"
 #include "common/program/text.h"
 #include "common/status_macros.h"
 #include "common/telemetry/logging.h"
 #include "common/telemetry/metrics_endpoint.h"
+#include "core/backend/device_memory.h"
 #include "worker/worker.h"
 
 namespace splatkiln {
@@ -28,6 +30,8 @@ struct Settings {
   std::string cache_dir;
   std::string metrics_listen;
   int max_jobs = 3;
+  int host_memory_mib = 0;
+  int gpu_memory_mib = 0;
   absl::Duration checkpoint_interval = absl::Minutes(2);
   bool await_stdin = false;
   bool unconfined = false;
@@ -53,6 +57,13 @@ void AddFlags(const Command& command, Settings& settings) {
       &settings.metrics_listen);
   command.Add({"--max-jobs", "Jobs held at once: one computes while others load and publish", "N"},
               &settings.max_jobs, 1);
+  command.Add({"--host-memory-mib",
+               "Plan on this much host memory (default: the machine's or control group's)", "N"},
+              &settings.host_memory_mib, 0);
+  command.Add(
+      {"--gpu-memory-mib",
+       "All jobs together use at most this much of the card (default: 7/8 of what is free)", "N"},
+      &settings.gpu_memory_mib, 0);
   command.Add({"--checkpoint-interval", "Training time between checkpoints"},
               &settings.checkpoint_interval);
   command.Add({"--await-stdin", "Open the device at once, but dial only when standard input ends"},
@@ -79,6 +90,9 @@ absl::Status Work(const Settings& settings, const JobKinds& kinds) {
       .environment = {absolute(settings.output_dir), absolute(settings.data_root),
                       absolute(settings.cache_dir), settings.checkpoint_interval,
                       settings.unconfined}};
+  if (settings.host_memory_mib > 0) LimitHostMemory(uint64_t(settings.host_memory_mib) << 20);
+  if (settings.gpu_memory_mib > 0)
+    DeviceMemory::OfProcess().Limit(size_t(settings.gpu_memory_mib) << 20);
   // Threads use these until the process ends.
   static Device device(settings.backend, settings.device);
   static WorkerMetrics metrics;

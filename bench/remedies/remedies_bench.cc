@@ -24,7 +24,6 @@
 #include "core/posing/given_poses.h"
 #include "core/posing/pose_check.h"
 #include "core/remedies/depth_seeds.h"
-#include "core/remedies/blank_seeds.h"
 #include "core/remedies/stereo_points.h"
 #include "core/results/evaluate/evaluation.h"
 #include "core/results/pictures.h"
@@ -99,13 +98,6 @@ class Bench {
     if (word == "check") return Check(scene_);
     if (word == "train") return Train("remedied", scene_, preset_).status();
     if (word == "off") return Train("off", scene_, preset_, kRemediesOff).status();
-    if (word == "blank") {
-      scene_.stereo_points.clear();
-      const absl::Time start = absl::Now();
-      SeedBlankSurfaces({.start = {.stereo_seeds = true}}, scene_);
-      absl::PrintF("  %d seeds in %.3f s\n", scene_.stereo_points.size(), absl::ToDoubleSeconds(absl::Now() - start));
-      return absl::OkStatus();
-    }
     if (word == "points") {
       ASSIGN_OR_RETURN(Capture given, Read());
       ASSIGN_OR_RETURN(const Scene other, Adjusted(std::move(given)));
@@ -114,7 +106,12 @@ class Bench {
     }
     if (word == "three") {
       double sum = 0;
-      for (int seed = 0; seed < 3; ++seed) { RETURN_IF_ERROR(Train("", scene_, preset_, {{"seed", seed}, {"even_exposure", 0}, {"leave_out_transients", 0}}).status()); sum += psnr_; }
+      for (int seed = 0; seed < 3; ++seed) {
+        RETURN_IF_ERROR(Train("", scene_, preset_,
+                              {{"seed", seed}, {"even_exposure", 0}, {"leave_out_transients", 0}})
+                            .status());
+        sum += psnr_;
+      }
       absl::PrintF("  mean %.2f\n", sum / 3);
       return absl::OkStatus();
     }

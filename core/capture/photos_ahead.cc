@@ -28,7 +28,7 @@ PhotosAhead::PhotosAhead(std::vector<const View*> views) : views_(std::move(view
   const size_t cores = tbb::info::default_concurrency();
   size_t largest = 1;
   for (const View* view : views_) largest = std::max(largest, view->PixelBytes());
-  window_ = std::clamp<size_t>(HostMemoryLimit() / 16 / largest, 1, kPhotosPerCore * cores);
+  window_ = std::clamp<size_t>(HostMemoryLimit() / 8 / largest, 1, kPhotosPerCore * cores);
   while (threads_.size() < std::min({cores, window_, views_.size()}))
     threads_.emplace_back([this] { Work(); });
 }

@@ -11,7 +11,7 @@
 namespace splatkiln {
 
 // Decodes photos on threads of its own, shortly before one thread takes them. It holds a few for
-// each core, and never more than a sixteenth of the host's memory.
+// each core, and never more than an eighth of the host's memory.
 class PhotosAhead {
  public:
   // `views` are in the order in which they will be taken, and outlive this. Those whose photos are

@@ -26,7 +26,8 @@ struct Exposure {
   }
 };
 
-// Which of `parts` lies under the middle of one of `pixels`. In integers, so that all devices agree.
+// Which of `parts` lies under the middle of one of `pixels`. In integers, so that all devices
+// agree.
 GS_HOST_DEVICE int PartUnder(int pixel, int pixels, int parts) {
   return int(unsigned(2 * pixel + 1) * unsigned(parts) / unsigned(2 * pixels));
 }

@@ -1,5 +1,6 @@
 // The mapper makes its own map, since given poses may be off by more than an adjustment can reach.
-// They say which photos share a lens, and supply its frame and the proof that it is of the same shape.
+// They say which photos share a lens, and supply its frame and the proof that it is of the same
+// shape.
 #include "core/posing/given_poses.h"
 
 #include <algorithm>
@@ -68,7 +69,9 @@ LensGuess GuessFromGiven(const Capture& capture, absl::Span<const ExifTags> tags
     if (!is_new) continue;
     const Optics& optics = by_tags.cameras.lenses[tagged];
     const bool is_panorama = given.kind == LensKind::kEquirectangular;
-    guess.cameras.lenses.push_back(is_panorama ? Optics::Ideal(Projection::kPanorama, optics.width, optics.height, 0) : optics);
+    guess.cameras.lenses.push_back(
+        is_panorama ? Optics::Ideal(Projection::kPanorama, optics.width, optics.height, 0)
+                    : optics);
     guess.sources.push_back(is_panorama ? LensSource::kKnown : by_tags.sources[tagged]);
   }
   return guess;

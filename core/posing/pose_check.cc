@@ -24,13 +24,16 @@ std::vector<int> ChooseViews(const std::vector<View>& views) {
     const size_t view = (2 * pair + 1) * views.size() / (2 * pairs);
     if (neighbors[view].empty()) continue;
     const int other = neighbors[view].back();
-    if (views[other].photo_id != views[view].photo_id) chosen.insert(chosen.end(), {int(view), other});
+    if (views[other].photo_id != views[view].photo_id)
+      chosen.insert(chosen.end(), {int(view), other});
   }
   return chosen;
 }
 
 Optics OpticsOf(const Camera& camera) {
-  return {Projection::kPerspective, camera.width, camera.height,
+  return {Projection::kPerspective,
+          camera.width,
+          camera.height,
           {camera.fx, camera.fy / camera.fx - 1, camera.cx, camera.cy}};
 }
 
@@ -86,9 +89,13 @@ absl::StatusOr<std::optional<PoseMiss>> MeasurePoseMiss(FeatureDevice& device,
   int count = 0;
   for (const Link& link : FindLinks(matched, cameras, watch)) {
     if (link.matches.size() < kFewestMatches) continue;
-    const double given = MedianMiss(matched, cameras, link, Between(cameras.poses[link.photos.first], cameras.poses[link.photos.second]));
+    const double given =
+        MedianMiss(matched, cameras, link,
+                   Between(cameras.poses[link.photos.first], cameras.poses[link.photos.second]));
     const double least = MedianMiss(matched, cameras, link, link.pose);
-    if (getenv("V")) printf("      %zu matches, parallax %.1f: %.3f %.3f\n", link.matches.size(), Degrees(link.parallax), given, least);
+    if (getenv("V"))
+      printf("      %zu matches, parallax %.1f: %.3f %.3f\n", link.matches.size(),
+             Degrees(link.parallax), given, least);
     sums.given += given;
     sums.least += least;
     ++count;

@@ -45,11 +45,13 @@ Affine<T> ReadAffine(const Json& rows) {
 Correction Decode(const Json& json) {
   Correction correction;
   if (json.contains("color")) correction.color = ReadAffine<float>(json["color"]);
-  for (int node = 0; json.contains("grid") && node < kGridSides.x * kGridSides.y * kGridSides.z; ++node)
+  for (int node = 0; json.contains("grid") && node < kGridSides.x * kGridSides.y * kGridSides.z;
+       ++node)
     correction.grid.push_back(ReadRow<float>(json["grid"].at(node)));
   if (json.contains("mask")) {
     const std::vector<uint8_t>& weights = json["mask"].at(2).get_binary();
-    correction.weight = cv::Mat(weights, /*copyData=*/true).reshape(1, json["mask"].at(1).get<int>());
+    correction.weight =
+        cv::Mat(weights, /*copyData=*/true).reshape(1, json["mask"].at(1).get<int>());
   }
   if (json.contains("pose")) correction.pose = ReadAffine<double>(json["pose"]);
   return correction;
@@ -87,7 +89,8 @@ void Recolor(const Affine<float>& map, const std::vector<Vec3f>& grid, Photo& ph
       Vec3f after = map.matrix * before + map.offset;
       if (!grid.empty()) {
         after = after * GridGain(grid,
-                                 {(float(x) + 0.5F) / float(photo.width), (float(y) + 0.5F) / float(photo.height)},
+                                 {(float(x) + 0.5F) / float(photo.width),
+                                  (float(y) + 0.5F) / float(photo.height)},
                                  after);
       }
       bool clipped = false;
@@ -121,7 +124,8 @@ void Apply(const Correction& correction, View& view) {
 
 }  // namespace
 
-absl::StatusOr<std::vector<std::string>> ApplyReleasedCalibration(std::string_view bytes, Scene& scene) {
+absl::StatusOr<std::vector<std::string>> ApplyReleasedCalibration(std::string_view bytes,
+                                                                  Scene& scene) {
   std::vector<std::string> notes;
   if (bytes.empty()) return notes;
   std::vector<Correction> corrections;

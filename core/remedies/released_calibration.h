@@ -13,6 +13,7 @@ namespace splatkiln {
 
 // Returns its notes for the user. No bytes change nothing. DATA_LOSS if they are damaged, or for
 // another scene.
-absl::StatusOr<std::vector<std::string>> ApplyReleasedCalibration(std::string_view bytes, Scene& scene);
+absl::StatusOr<std::vector<std::string>> ApplyReleasedCalibration(std::string_view bytes,
+                                                                  Scene& scene);
 
 }  // namespace splatkiln

@@ -9,10 +9,10 @@
 
 #include "common/cancellable.h"
 #include "common/status_macros.h"
-#include "core/math/pose_change.h"
-#include "core/remedies/depth_seeds.h"
 #include "core/capture/neighbors.h"
 #include "core/capture/small_views.h"
+#include "core/math/pose_change.h"
+#include "core/remedies/depth_seeds.h"
 #include "core/train/seed_model.h"
 
 namespace splatkiln {

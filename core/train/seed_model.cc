@@ -42,8 +42,7 @@ std::vector<SeedPoint> RandomPoints(const Scene& scene, size_t count, Random see
 
 std::vector<SeedPoint> ChoosePoints(const Scene& scene, const Recipe& recipe) {
   const size_t cap = MostSeeds(recipe);
-  std::vector<SeedPoint> known = scene.points;
-  known.insert(known.end(), scene.stereo_points.begin(), scene.stereo_points.end());
+  const std::vector<SeedPoint>& known = scene.points.empty() ? scene.stereo_points : scene.points;
   if (recipe.start.random_start || known.size() <= kNeighbors)
     return RandomPoints(scene, std::min(kRandomPoints, cap), Random(recipe.seed));
   std::vector<SeedPoint> points(std::min(known.size(), cap));

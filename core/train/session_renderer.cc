@@ -8,11 +8,13 @@ absl::StatusOr<Frame> SessionRenderer::Render(const Camera& camera, const Render
   return Draw(frame_.Enter(camera, antialiased_), options);
 }
 
-absl::StatusOr<Frame> SessionRenderer::RenderSmall(const Camera& camera, const RenderOptions& options) {
+absl::StatusOr<Frame> SessionRenderer::RenderSmall(const Camera& camera,
+                                                   const RenderOptions& options) {
   return Draw(frame_.Enter(camera, /*antialiased=*/true), options);
 }
 
-absl::StatusOr<Frame> SessionRenderer::Draw(const Viewpoint<float>& viewpoint, const RenderOptions& options) {
+absl::StatusOr<Frame> SessionRenderer::Draw(const Viewpoint<float>& viewpoint,
+                                            const RenderOptions& options) {
   ASSIGN_OR_RETURN(Frame frame, session_->Render(viewpoint, options));
   for (float& depth : frame.depth) depth *= float(frame_.unit());
   for (float& depth : frame.surface_depth) depth *= float(frame_.unit());

@@ -150,12 +150,9 @@ absl::Status Trainer::Refine() {
 }
 
 absl::Status Trainer::ReviewPhotos() {
-  const auto t0 = Clock::now();
-  RETURN_IF_ERROR(looks_.Review([&](const Camera& camera, Vec3f background) {
+  return looks_.Review([&](const Camera& camera, Vec3f background) {
     return renderer_.RenderSmall(camera, {.background = background, .depth_and_alpha = true});
-  }));
-  if (getenv("V")) absl::PrintF("      step %d: %.3f s\n", step_, SecondsSince(t0));
-  return absl::OkStatus();
+  });
 }
 
 absl::StatusOr<Model> Trainer::ExportModel() {

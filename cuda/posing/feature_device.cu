@@ -67,9 +67,7 @@ class CudaFeatureDevice final : public FeatureDevice {
 absl::StatusOr<std::unique_ptr<FeatureDevice>> OpenFeatureDevice(int device, const Queue& queue,
                                                                  size_t memory_limit) {
   CUDA_TRY(cudaSetDevice(device));
-  size_t free = 0, total = 0;
-  CUDA_TRY(cudaMemGetInfo(&free, &total));
-  const size_t memory = memory_limit == 0 ? free : Min(memory_limit, free);
+  ASSIGN_OR_RETURN(const size_t memory, RoomOnCard(memory_limit));
   return std::unique_ptr<FeatureDevice>(std::make_unique<CudaFeatureDevice>(device, queue, memory));
 }
 

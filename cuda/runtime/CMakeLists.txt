@@ -1,1 +1,1 @@
-splatkiln_folder(INCLUDES common core/math PUBLIC ${runtime})
+splatkiln_folder(INCLUDES core/backend PUBLIC ${runtime})

@@ -1,6 +1,7 @@
 #include <algorithm>
 
 #include "absl/strings/str_format.h"
+#include "core/backend/device_memory.h"
 #include "cuda/runtime/runtime.cuh"
 
 namespace splatkiln::gpu {
@@ -39,6 +40,12 @@ absl::StatusOr<Event> MakeEvent(unsigned flags) {
   return Event(event);
 }
 
+absl::StatusOr<size_t> RoomOnCard(size_t job_limit) {
+  size_t free = 0, total = 0;
+  CUDA_TRY(cudaMemGetInfo(&free, &total));
+  return std::min(DeviceMemory::OfProcess().Room(free), job_limit > 0 ? job_limit : SIZE_MAX);
+}
+
 void MemoryBudget::NotePeaks() {
   peak = std::max(peak, used);
   size_t free = 0, total = 0;
@@ -54,8 +61,13 @@ absl::Status Buffer::Reserve(MemoryBudget& budget, size_t bytes) {
         absl::StrFormat("The job needs at least %d MiB of GPU memory, but may use %d. %s",
                         ((budget.used + bytes) >> 20) + 1, budget.limit >> 20, kMemoryAdvice));
   }
+  if (!DeviceMemory::OfProcess().Take(bytes, budget.used))
+    return ToStatus(cudaErrorMemoryAllocation);
   void* memory = nullptr;
-  CUDA_TRY(cudaMalloc(&memory, bytes));
+  if (const cudaError_t error = cudaMalloc(&memory, bytes); error != cudaSuccess) {
+    DeviceMemory::OfProcess().Give(bytes);
+    return ToStatus(error);
+  }
   memory_ = {memory, Free{&budget, bytes}};
   budget.used += bytes;
   budget.NotePeaks();
@@ -65,6 +77,7 @@ absl::Status Buffer::Reserve(MemoryBudget& budget, size_t bytes) {
 void Buffer::Free::operator()(void* memory) const {
   cudaFree(memory);
   budget->used -= bytes;
+  DeviceMemory::OfProcess().Give(bytes);
 }
 
 }  // namespace splatkiln::gpu

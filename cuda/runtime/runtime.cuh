@@ -39,7 +39,10 @@ using Event = std::unique_ptr<CUevent_st, Destroy>;
 absl::StatusOr<Stream> MakeStream();
 absl::StatusOr<Event> MakeEvent(unsigned flags = cudaEventDisableTiming);
 
-// The device memory that one session may hold.
+// The bytes that a job may plan on: the worker's DeviceMemory, or `job_limit` if that is not zero.
+absl::StatusOr<size_t> RoomOnCard(size_t job_limit);
+
+// The share of that which one session may hold.
 struct MemoryBudget {
   size_t limit = 0;
   size_t used = 0;

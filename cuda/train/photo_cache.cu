@@ -26,17 +26,18 @@ absl::Status CopyPhoto(const Photo& photo, char* memory, cudaStream_t stream) {
 absl::Status PhotoCache::Reset(size_t room) {
   size_t total = 0, largest = 0;
   for (const View& view : views_) {
-    total += ByteCount(view.photo);
-    largest = std::max(largest, ByteCount(view.photo));
+    total += view.PixelBytes();
+    largest = std::max(largest, view.PixelBytes());
   }
   const size_t slot_bytes = total <= room ? 0 : largest;
   size_t used = slots_.size() * slot_bytes, count = 0;
-  while (count < views_.size() && (used += ByteCount(views_[count].photo)) <= room) ++count;
+  while (count < views_.size() && (used += views_[count].PixelBytes()) <= room) ++count;
 
+  expected_ = {};
   resident_.assign(count, {});
   memory_.Release();
   RETURN_IF_ERROR(Carve(budget_, memory_, [&](Carver& carver) {
-    for (size_t i = 0; i < count; ++i) carver.Take(resident_[i].memory, ByteCount(views_[i].photo));
+    for (size_t i = 0; i < count; ++i) carver.Take(resident_[i].memory, views_[i].PixelBytes());
     for (Slot& slot : slots_) carver.Take(slot.memory, slot_bytes);
   }));
   for (Slot& slot : slots_) {
@@ -47,6 +48,22 @@ absl::Status PhotoCache::Reset(size_t room) {
   return absl::OkStatus();
 }
 
+void PhotoCache::Expect(absl::Span<const Step> steps) {
+  const bool as_expected = steps.data() == expected_.data() && steps.size() == expected_.size();
+  expected_ = steps.subspan(1);
+  if (as_expected) return;
+  std::vector<bool> loaded(resident_.size());
+  for (size_t i = 0; i < loaded.size(); ++i) loaded[i] = resident_[i].photo.has_value();
+  std::vector<const View*> to_copy;
+  for (const Step& step : steps) {
+    const bool stays = size_t(step.view) < loaded.size();
+    if (!stays || !loaded[step.view]) to_copy.push_back(&views_[step.view]);
+    if (stays) loaded[step.view] = true;
+  }
+  ahead_.reset();  // Two would hold twice the photos.
+  ahead_ = std::make_unique<PhotosAhead>(std::move(to_copy));
+}
+
 absl::StatusOr<PhotoBytes> PhotoCache::Acquire(int view, cudaStream_t stream) {
   for (const Slot* slot : slots_in_use_) CUDA_TRY(cudaEventRecord(slot->released.get(), stream));
   slots_in_use_.clear();
@@ -54,11 +71,15 @@ absl::StatusOr<PhotoBytes> PhotoCache::Acquire(int view, cudaStream_t stream) {
 }
 
 absl::StatusOr<PhotoBytes> PhotoCache::AcquireAlso(int view, cudaStream_t stream) {
-  const Photo& photo = views_[view].photo;
+  const bool stays = size_t(view) < resident_.size();
+  if (stays && resident_[view].photo) return *resident_[view].photo;
+  // A copy from pageable memory has read all of it when the call returns.
+  ASSIGN_OR_RETURN(const HeldPhoto pixels, ahead_->Take(views_[view]));
+  const Photo& photo = *pixels;
   char* memory = nullptr;
-  if (size_t(view) < resident_.size()) {
+  if (stays) {
     memory = resident_[view].memory;
-    if (std::exchange(resident_[view].loaded, true)) return PhotoAt(photo, memory);
+    resident_[view].photo = PhotoAt(photo, memory);
   } else {
     const Slot* slot = slots_in_use_.emplace_back(&slots_[next_slot_++ % slots_.size()]);
     memory = slot->memory;

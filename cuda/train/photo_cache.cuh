@@ -1,10 +1,13 @@
 #pragma once
 
 #include <array>
+#include <memory>
+#include <optional>
 #include <vector>
 
 #include "absl/types/span.h"
-#include "core/capture/scene.h"
+#include "core/backend/backend.h"
+#include "core/capture/photos_ahead.h"
 #include "core/math/photo_sample.h"
 #include "cuda/runtime/runtime.cuh"
 
@@ -25,6 +28,9 @@ class PhotoCache {
   size_t bytes() const { return memory_.size(); }
   bool streams_all() const { return resident_.empty(); }
 
+  // Call it before each step's Acquire, with that step and those that follow, so that the photos
+  // which the host does not hold are decoded in time.
+  void Expect(absl::Span<const Step> steps);
   // The photo is there for the work queued on `stream` from now until the next call.
   absl::StatusOr<PhotoBytes> Acquire(int view, cudaStream_t stream);
   // A second photo for the same work.
@@ -33,7 +39,7 @@ class PhotoCache {
  private:
   struct Resident {
     char* memory;
-    bool loaded;
+    std::optional<PhotoBytes> photo;  // Once it is loaded.
   };
   struct Slot {
     char* memory;
@@ -49,6 +55,8 @@ class PhotoCache {
   std::vector<Slot*> slots_in_use_;
   Stream copy_stream_;
   Event copied_;
+  absl::Span<const Step> expected_;  // By the next call of Expect.
+  std::unique_ptr<PhotosAhead> ahead_ = std::make_unique<PhotosAhead>(std::vector<const View*>());
 };
 
 }  // namespace splatkiln::gpu

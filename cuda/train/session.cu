@@ -45,14 +45,14 @@ class CudaSession final : public Session {
   }
 
   absl::Status Start(const Checkpoint& state, const SessionOptions& options) {
-    size_t free = 0, total = 0;
-    CUDA_TRY(cudaMemGetInfo(&free, &total));
-    // The driver needs some for the kernels, and rounds each allocation up.
-    budget_.limit =
-        std::min(free - free / 8, options.memory_limit > 0 ? options.memory_limit : SIZE_MAX);
-    RETURN_IF_ERROR(photos_.Reset(budget_.limit / 3));
-    photo_share_ = photos_.bytes();
+    ASSIGN_OR_RETURN(budget_.limit, RoomOnCard(options.memory_limit));
     for (const View& view : options.views) RETURN_IF_ERROR(Admit(view.camera.As<float>()));
+    // Photos can be streamed, so they give way to a model of known size.
+    const size_t planned =
+        prices_.Planned(options.expected_gaussians, tiles_ * kTileSide * kTileSide);
+    const size_t spare = budget_.limit - std::min(budget_.limit, planned);
+    RETURN_IF_ERROR(photos_.Reset(std::min(spare, budget_.limit / 3)));
+    photo_share_ = photos_.bytes();
 
     const size_t capacity = std::max({int64_t{1}, int64_t(state.values.size()),
                                       std::min(options.expected_gaussians, MaxGaussians())});
@@ -63,8 +63,11 @@ class CudaSession final : public Session {
   }
 
   absl::StatusOr<float> Run(absl::Span<const Step> steps) override {
-    ASSIGN_OR_RETURN(const double loss,
-                     RunFrames(steps.size(), [&](size_t i) { return Enqueue(steps[i]); }));
+    const auto enqueue = [&](size_t i) {
+      photos_.Expect(steps.subspan(i));
+      return Enqueue(steps[i]);
+    };
+    ASSIGN_OR_RETURN(const double loss, RunFrames(steps.size(), enqueue));
     return float(loss / double(std::max<size_t>(steps.size(), 1)));
   }
 

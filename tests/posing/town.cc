@@ -100,6 +100,8 @@ Hit Trace(const Town& town, Vec3d eye, Vec3d ray) {
 
 }  // namespace
 
+double Town::Distance(Vec3d eye, Vec3d ray) const { return Trace(*this, eye, ray).distance; }
+
 Photo Town::Photograph(const Shot& shot) const {
   const Optics& optics = shot.optics;
   Photo photo = {optics.width, optics.height,

@@ -24,6 +24,7 @@ struct Town {
   bool twin_walls = false;  // Each block's four walls look the same.
   bool turntable = false;   // Only the block at x = z = 2 stands, on a disc. The rest is clear.
 
+  double Distance(Vec3d eye, Vec3d ray) const;  // To the first surface, along a unit vector.
   Photo Photograph(const Shot& shot) const;
   // As 0000.jpg and so on, into a folder that it makes.
   void WritePhotos(const std::vector<Shot>& shots, const std::filesystem::path& folder) const;

@@ -1,11 +1,11 @@
 // Each fit against a perfect model: the ray tracer.
 #include <gmock/gmock.h>
 
+#include "core/capture/small_views.h"
 #include "core/image/photo_codec.h"
+#include "core/math/pose_change.h"
 #include "core/math/quantile.h"
 #include "core/remedies/depth_seeds.h"
-#include "core/capture/small_views.h"
-#include "core/math/pose_change.h"
 #include "core/remedies/stereo_points.h"
 #include "core/train/looks/exposure.h"
 #include "core/train/looks/transients.h"

@@ -6,12 +6,11 @@
 #include "core/capture/views/load_scene.h"
 #include "core/capture/views/measure_photos.h"
 #include "core/cpu/backend.h"
+#include "core/example/ray_tracer.h"
 #include "core/image/photo_codec.h"
 #include "core/image/photo_ops.h"
 #include "core/math/quantile.h"
 #include "core/posing/pose_check.h"
-#include "core/remedies/blank_seeds.h"
-#include "core/example/ray_tracer.h"
 #include "tests/model/support.h"
 #include "tests/remedies/flaws.h"
 
@@ -31,7 +30,9 @@ class GivenPosesTest : public FolderTest {
 
   bool IsWorthAdjusting() {
     const Scene scene = Must(SceneOfCapture(given_, {}));
-    return Must(MeasurePoseMiss(*device_, scene.train, watch_)).value_or(PoseMiss{1, 0}).IsWorthAdjusting();
+    return Must(MeasurePoseMiss(*device_, scene.train, watch_))
+        .value_or(PoseMiss{1, 0})
+        .IsWorthAdjusting();
   }
 
   std::optional<AdjustedCapture> TryToAdjust() {
@@ -98,9 +99,11 @@ TEST_F(GivenPosesTest, AHeldOutPhotoChangesOnlyItsOwnPose) {
   ASSERT_EQ(after.capture.photos().size(), 32);
   for (size_t i = 0; i < 32; ++i) {
     if (i % 8 == 0) continue;
-    EXPECT_EQ(Length(after.capture.photos()[i].translation - before.capture.photos()[i].translation), 0);
+    EXPECT_EQ(
+        Length(after.capture.photos()[i].translation - before.capture.photos()[i].translation), 0);
   }
-  EXPECT_EQ(after.capture.reconstruction.points.size(), before.capture.reconstruction.points.size());
+  EXPECT_EQ(after.capture.reconstruction.points.size(),
+            before.capture.reconstruction.points.size());
   EXPECT_LT(Length(after.capture.photos()[8].Center() - exact_.photos()[8].Center()), 0.3);
 }
 

@@ -36,9 +36,9 @@ class LooksTest : public testing::Test {
 TEST_F(LooksTest, ACleanCaptureTrainsAsWithoutThem) {
   for (View& view : scene_.test) view = {};  // Reading one would crash.
   const Checkpoint reviewed = Must(Train({}, kPastFirstReview)->SaveCheckpoint());
-  const Checkpoint plain =
-      Must(Train({{"even_exposure", kLookOff}, {"leave_out_transients", kLookOff}}, kPastFirstReview)
-               ->SaveCheckpoint());
+  const Checkpoint plain = Must(
+      Train({{"even_exposure", kLookOff}, {"leave_out_transients", kLookOff}}, kPastFirstReview)
+          ->SaveCheckpoint());
   EXPECT_THAT(reviewed.looks, IsEmpty());
   EXPECT_EQ(reviewed.values.opacity_logit, plain.values.opacity_logit);
 }
@@ -59,7 +59,8 @@ TEST_F(LooksTest, ExposureAndPatchesAreFoundTogether) {
 
 TEST_F(LooksTest, TheyWinBackMostOfWhatFlawsCost) {
   const auto score = [&](LookUse use) {
-    const auto trainer = Train({{"iterations", 700}, {"even_exposure", use}, {"leave_out_transients", use}});
+    const auto trainer =
+        Train({{"iterations", 700}, {"even_exposure", use}, {"leave_out_transients", use}});
     return Must(Evaluate(trainer->renderer(), scene_.test, scene_.background)).mean.psnr;
   };
   const double clean = score(kLookOff);

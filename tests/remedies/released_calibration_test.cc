@@ -27,7 +27,8 @@ class ReleasedCalibrationTest : public testing::Test {
 };
 
 TEST_F(ReleasedCalibrationTest, ADarkenedHighlightLosesItsWeight) {
-  EXPECT_THAT(Must(ApplyReleasedCalibration(Stored({{"color", Gain(0.8)}}), scene_)), ElementsAre("a note"));
+  EXPECT_THAT(Must(ApplyReleasedCalibration(Stored({{"color", Gain(0.8)}}), scene_)),
+              ElementsAre("a note"));
   EXPECT_THAT(view_.photo.rgb, ElementsAre(204, 204, 204, 80, 80, 80));
   EXPECT_THAT(view_.photo.weight, ElementsAre(16, 255));
 }

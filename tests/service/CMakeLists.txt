@@ -7,8 +7,8 @@ add_executable(scripted-worker scripted_worker.cc)
 target_link_libraries(scripted-worker PRIVATE splatkiln_worker_kinds)
 
 splatkiln_test(service
-  SOURCES commands_test.cc faults_test.cc operating_test.cc run_test.cc soak_test.cc
-  LIBRARIES splatkiln_test_cluster nlohmann_json::nlohmann_json)
+  SOURCES blocks_test.cc commands_test.cc faults_test.cc operating_test.cc run_test.cc soak_test.cc
+  LIBRARIES splatkiln_server splatkiln_test_cluster nlohmann_json::nlohmann_json)
 target_compile_definitions(service_test PRIVATE DOCS="${PROJECT_SOURCE_DIR}/docs")
 add_dependencies(service_test splatkiln splatkiln-server splatkiln-worker scripted-worker)
 

@@ -6,11 +6,13 @@
 #include <cstdlib>
 #include <future>
 #include <iostream>
+#include <optional>
 #include <random>
 
 #include "absl/time/clock.h"
 #include "common/files.h"
 #include "core/model/formats/ply.h"
+#include "server/database.h"
 #include "tests/service/cluster.h"
 
 namespace splatkiln {
@@ -21,15 +23,20 @@ int Setting(const char* name, int usual) {
   return text == nullptr ? usual : std::stoi(text);
 }
 
-class SoakTest : public ClusterTest {
+// The parameter says whether the store is PostgreSQL.
+class SoakTest : public ClusterTest, public testing::WithParamInterface<bool> {
  protected:
+  static bool IsSplit(size_t job) { return job % 3 == 0; }
+
   // Returns each job as it ended. A few are in flight at a time, so that submits meet faults too.
   std::vector<v1::Job> RunJobs(int count) {
     constexpr int kInFlight = 8;
     Words ids;
     std::vector<v1::Job> jobs;
     for (int i = 0; i < count + kInFlight; ++i) {
-      if (i < count) ids.push_back(Submit(Spec("", 60)));
+      v1::JobSpec spec = Spec("", 60);
+      if (IsSplit(i)) spec.mutable_options()->set_blocks("3");
+      if (i < count) ids.push_back(Submit(spec));
       if (i < kInFlight) continue;
       jobs.push_back(WaitUntilEnded(ids[i - kInFlight]));
       inodes_.push_back(InodeOf(jobs.back()));
@@ -46,11 +53,17 @@ class SoakTest : public ClusterTest {
   std::vector<ino_t> inodes_;
 };
 
-TEST_F(SoakTest, EveryAcknowledgedJobIsPublishedExactlyOnce) {
-  const int count = Setting("SOAK_JOBS", 60);
+INSTANTIATE_TEST_SUITE_P(Soak, SoakTest, testing::Bool(),
+                         [](const auto& test) { return test.param ? "Postgres" : "Sqlite"; });
+
+TEST_P(SoakTest, EveryAcknowledgedJobIsPublishedExactlyOnce) {
+  const int count = Setting("SOAK_JOBS", 30);
   std::mt19937 random(Setting("SOAK_SEED", 1));
+  std::optional<TestPostgres> postgres;
+  const std::string store =
+      GetParam() ? postgres.emplace().NewDatabase() : (folder_ / "jobs.db").string();
   const auto start = [&](size_t slot) {
-    return slot == 0 ? &StartServer({"--lease-time=1s", "--max-attempts=1000"})
+    return slot == 0 ? &StartServer({"--lease-time=1s", "--max-attempts=1000", "--store", store})
                      : &StartWorker({"--checkpoint-interval=20ms"});
   };
   std::vector<Process*> running = {start(0), start(1), start(2), start(3)};
@@ -84,12 +97,18 @@ TEST_F(SoakTest, EveryAcknowledgedJobIsPublishedExactlyOnce) {
     EXPECT_EQ(Must(ReadPly(output() / job.output() / "model.ply")).size(),
               job.metrics().at("gaussians"));
     EXPECT_TRUE(Exists(output() / job.output() / "metrics.json"));
+    EXPECT_EQ(job.metrics().contains("blocks"), IsSplit(folders.size()));
     folders.push_back(job.output());
     attempts += job.attempt();
   }
   std::sort(folders.begin(), folders.end());
   EXPECT_EQ(Published(), folders);
   EXPECT_EQ(Must(client().ListUpTo({}, INT32_MAX)).size(), count);
+  Must(Must(Database::Open(store))->Read([&](Sql& sql) {
+    EXPECT_EQ(sql.Number("SELECT COUNT(*) FROM jobs"), count);  // No block is left behind.
+    EXPECT_EQ(sql.Number("SELECT COUNT(*) FROM tallies WHERE jobs <> 0"), 0);
+    return absl::OkStatus();
+  }));
   EXPECT_GT(faults, 0);
   std::cout << count << " jobs, " << attempts << " attempts, " << faults << " faults\n";
 }

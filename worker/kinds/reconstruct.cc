@@ -14,15 +14,16 @@
 #include "core/train/lines_up.h"
 #include "core/train/trainer.h"
 #include "proto/job_options.h"
+#include "worker/blocks.h"
 #include "worker/checkpoints.h"
 #include "worker/extras.h"
+#include "worker/given_poses.h"
 #include "worker/job_poses.h"
 #include "worker/job_recipe.h"
+#include "worker/job_seeds.h"
 #include "worker/kinds/all_kinds.h"
 #include "worker/kinds/model_jobs.h"
 #include "worker/metrics_json.h"
-#include "worker/job_seeds.h"
-#include "worker/given_poses.h"
 #include "worker/scene_input.h"
 #include "worker/training_outputs.h"
 
@@ -34,32 +35,57 @@ class ReconstructJob {
  public:
   explicit ReconstructJob(Job& job) : job_(job), checkpoints_(job) {}
 
-  absl::Status Prepare() {
+  absl::Status Run() {
     ASSIGN_OR_RETURN(const PreparedCapture capture, PrepareJobScene(job_));
-    ASSIGN_OR_RETURN(scene_, LoadJobScene(job_, capture, LoadOptionsOf(job_, capture), &poses_));
+    ASSIGN_OR_RETURN(std::optional<Blocks::Start> start, blocks_.Continue(capture));
+    if (start) {
+      std::tie(scene_, mark_, model_, poses_, earlier_seconds_) =
+          std::tuple(std::move(start->scene), std::move(start->mark), std::move(start->model),
+                     std::move(start->poses), start->seconds);
+    } else if (blocks_.stage() == Blocks::Stage::kBlock) {
+      return absl::OkStatus();
+    }
+    RETURN_IF_ERROR(Prepare(capture));
+    RETURN_IF_ERROR(Compute());
+    return blocks_.publishes() ? Publish() : absl::OkStatus();
+  }
+
+  absl::Status ChooseRecipe() {
+    checkpoints_.UseExtension(blocks_.checkpoint_extension());
+    ASSIGN_OR_RETURN(resumed_, checkpoints_.LoadNewest(scene_, mark_));
+    Knobs knobs = blocks_.StageKnobs(KnobsOf(options_));
+    for (const auto& knob : resumed_ ? resumed_->knobs : Knobs()) {
+      if (CheckKnobs(preset_, {knob}).ok()) knobs.insert(knob);
+    }
+    ASSIGN_OR_RETURN(recipe_, MakeRecipe(preset_, scene_, knobs));
+    if (resumed_) {
+      metrics_.resumed_from_step = resumed_->state.step;
+      metrics_.tests = resumed_->tests;
+      earlier_seconds_ = resumed_->seconds;
+    }
+    return absl::OkStatus();
+  }
+
+  absl::Status Prepare(const PreparedCapture& capture) {
+    const bool whole = blocks_.stage() == Blocks::Stage::kWhole;
+    if (whole) {
+      ASSIGN_OR_RETURN(scene_, LoadJobScene(job_, capture, LoadOptionsOf(job_, capture), &poses_));
+      mark_ = MarkOf(scene_);
+    }
     if (poses_) {
       metrics_.posing = poses_.summary;
       metrics_.seconds.Deduct("pose", poses_.seconds);
     }
     metrics_.seconds.Lap("load");
-
-    RETURN_IF_ERROR(FindCheckpoint());
-    if (!resumed_ && !poses_) RETURN_IF_ERROR(RefinePoses(capture));
+    RETURN_IF_ERROR(ChooseRecipe());
+    if (whole && !resumed_ && !poses_) RETURN_IF_ERROR(RefinePoses(capture));
     checkpoints_.WarnOfMisfit();
-    Knobs knobs = KnobsOf(options_);
-    for (const auto& knob : resumed_ ? resumed_->knobs : Knobs()) {
-      if (CheckKnobs(preset_, {knob}).ok()) knobs.insert(knob);
-    }
-    ASSIGN_OR_RETURN(recipe_, MakeRecipe(preset_, scene_, knobs));
-    RETURN_IF_ERROR(CheckOptionsSuitScene());
+    if (whole) RETURN_IF_ERROR(CheckOptionsSuitScene());
     if (resumed_) {
-      metrics_.resumed_from_step = resumed_->state.step;
-      metrics_.tests = resumed_->tests;
-      earlier_seconds_ = resumed_->seconds;
       calibration_ = std::move(resumed_->calibration);
       ASSIGN_OR_RETURN(const auto notes, ApplyReleasedCalibration(calibration_, scene_));
       for (const std::string& note : notes) job_.Warn(note);
-    } else {
+    } else if (whole) {
       ASSIGN_OR_RETURN(model_, FirstModel(capture));
     }
     job_.Info(absl::StrFormat("training %d steps on %d photos; %d are held out", recipe_.iterations,
@@ -74,7 +100,12 @@ class ReconstructJob {
     metrics_.backend = backend->name();
     metrics_.device = backend->device();
     metrics_.seconds.Lap("wait_for_device");
-
+    RETURN_IF_ERROR(blocks_.FitToDevice(*backend, scene_, recipe_, model_));
+    if (blocks_.stage() == Blocks::Stage::kCoarse) RETURN_IF_ERROR(ChooseRecipe());
+    if (blocks_.stage() == Blocks::Stage::kMerge) {
+      job_.SetMetric("training_seconds", metrics_.seconds.Lap("train", earlier_seconds_));
+      return Finish(*blocks_.OpenRenderer(*backend, scene_, model_));
+    }
     ASSIGN_OR_RETURN(const std::unique_ptr<Trainer> trainer,
                      resumed_ ? Trainer::Resume(*backend, scene_, recipe_, resumed_->state)
                               : Trainer::Start(*backend, scene_, recipe_, model_));
@@ -86,6 +117,15 @@ class ReconstructJob {
     if (trainer->LeavesRoom()) job_.ReleaseDevice();
 
     ASSIGN_OR_RETURN(model_, trainer->ExportModel());
+    if (blocks_.publishes()) return Finish(trainer->renderer());
+    const double seconds = metrics_.seconds.Lap("train");
+    return blocks_.HandOn(
+        {.state = {.values = std::move(model_)}, .capture = mark_, .seconds = seconds}, scene_,
+        poses_);
+  }
+
+  absl::Status Finish(Renderer& renderer) {
+    recipe_ = blocks_.WholeRecipe(recipe_);
     RETURN_IF_ERROR(outputs_.Arrange(model_));
     writing_model_ = std::async(std::launch::async, [this] {
       return WritePly(model_, job_.result_folder() / "model.ply");
@@ -94,12 +134,12 @@ class ReconstructJob {
 
     if (!scene_.test.empty()) {
       RETURN_IF_ERROR(TryExtraOnDevice(job_, "Not scored", [&]() -> absl::Status {
-        ASSIGN_OR_RETURN(metrics_.evaluation, EvaluateHeldOut(job_, trainer->renderer(), scene_));
+        ASSIGN_OR_RETURN(metrics_.evaluation, EvaluateHeldOut(job_, renderer, scene_));
         return absl::OkStatus();
       }));
       metrics_.seconds.Lap("evaluate");
     }
-    RETURN_IF_ERROR(outputs_.DrawPictures(trainer->renderer()));
+    RETURN_IF_ERROR(outputs_.DrawPictures(renderer));
     metrics_.seconds.Lap("draw_report");
     return absl::OkStatus();
   }
@@ -132,18 +172,14 @@ class ReconstructJob {
   }
 
  private:
-  absl::Status FindCheckpoint() {
-    mark_ = MarkOf(scene_);
-    ASSIGN_OR_RETURN(resumed_, checkpoints_.LoadNewest(scene_, mark_));
-    return absl::OkStatus();
-  }
-
   absl::Status RefinePoses(const PreparedCapture& capture) {
-    ASSIGN_OR_RETURN(const Recipe recipe, MakeRecipe(preset_, scene_, KnobsOf(options_)));
-    ASSIGN_OR_RETURN(const bool changed, RefineJobPoses(job_, capture, recipe.iterations, scene_, poses_));
+    ASSIGN_OR_RETURN(const bool changed,
+                     RefineJobPoses(job_, capture, recipe_.iterations, scene_, poses_));
     metrics_.seconds.Lap("calibrate");
-    // An earlier attempt came to the same poses.
-    return changed ? FindCheckpoint() : absl::OkStatus();
+    if (!changed) return absl::OkStatus();
+    // An earlier attempt came to the same poses, and may have left a checkpoint.
+    mark_ = MarkOf(scene_);
+    return ChooseRecipe();
   }
 
   absl::Status CheckOptionsSuitScene() {
@@ -201,7 +237,7 @@ class ReconstructJob {
 
   void ReportProgress(const Progress& progress) {
     v1::Progress report;
-    report.set_activity("training");
+    report.set_activity(blocks_.activity());
     report.set_step(progress.step);
     report.set_total_steps(progress.total_steps);
     report.set_loss(progress.loss);
@@ -220,6 +256,7 @@ class ReconstructJob {
   v1::JobOptions options_ = job_.spec().options();
   const Preset preset_ = PresetOf(options_);
   Checkpoints checkpoints_;
+  Blocks blocks_{job_};
   JobMetrics metrics_;
   FoundPoses poses_;
   Scene scene_;
@@ -240,9 +277,7 @@ const KindRegistration kReconstruct(v1::JobSpec::RECONSTRUCT, Reconstruct);
 
 absl::Status Reconstruct(Job& job) {
   ReconstructJob reconstruction(job);
-  RETURN_IF_ERROR(reconstruction.Prepare());
-  RETURN_IF_ERROR(reconstruction.Compute());
-  return reconstruction.Publish();
+  return reconstruction.Run();
 }
 
 }  // namespace splatkiln

@@ -19,7 +19,7 @@ absl::StatusOr<Scene> Build(const CaptureFiles& files, const LoadOptions& option
 }  // namespace
 
 uint64_t LoadOptions::PhotoMemory() const {
-  return photo_memory > 0 ? photo_memory : UINT64_MAX;
+  return photo_memory > 0 ? photo_memory : HostMemoryLimit() / 2;
 }
 
 absl::StatusOr<Scene> LoadScene(const fs::path& path, const LoadOptions& options) {

@@ -211,7 +211,7 @@ absl::StatusOr<std::optional<Spot>> FindSpot(Backend& backend, const Model& mode
   const auto at = [&](double distance) { return facing.Center() + facing.rotation.z * distance; };
   const View& marked = *sight.view;
   PlaneJudge judge(facing, ResizeView(marked, marked.camera.width, marked.camera.height),
-                         Witnesses(scene, facing.Center(), at(depths.middle)));
+                   Witnesses(scene, facing.Center(), at(depths.middle)));
   const double nearest = std::log(depths.nearest), middle = std::log(depths.middle);
   const double span = middle - nearest + 2 * kMargin;
   std::vector<Candidate> trials(Clamp<size_t>(size_t(span * facing.fx / 2), 8, kMostTrials));

@@ -16,8 +16,8 @@ constexpr double kStopsPerLevel = 2.2 / std::numbers::ln2;  // Stored colours ha
 
 // Means over a square of pixels, in which a young model's blur no longer shows.
 struct Block {
-  Vec3f basis;      // Exposure::ShadingBasis.
-  Vec3f render{};   // From the pivot.
+  Vec3f basis;     // Exposure::ShadingBasis.
+  Vec3f render{};  // From the pivot.
   Vec3f log_gain{};
   float weight = 1;
 
@@ -34,7 +34,8 @@ std::optional<Block> ReadBlock(const PhotoBytes& photo, const CellMask& ignored,
   constexpr float kShare = 1.F / Square(kBlockSide), kHalf = kBlockSide / 2.F;
   const Vec2<float> where = {(float(left) + kHalf) / float(photo.width),
                              (float(top) + kHalf) / float(photo.height)};
-  if (ignored.Has(photo.width, photo.height, left + kBlockSide / 2, top + kBlockSide / 2)) return std::nullopt;
+  if (ignored.Has(photo.width, photo.height, left + kBlockSide / 2, top + kBlockSide / 2))
+    return std::nullopt;
   Vec3f seen = Vec3f{1, 1, 1} * float(-kGainPivot);
   Block block = {.basis = Exposure::ShadingBasis(where), .render = seen};
   for (int y = top; y < top + kBlockSide; ++y) {

@@ -33,7 +33,9 @@ struct Findings {
 
 std::vector<int> ReviewSteps(int iterations, int views) {
   const double kLastShare = Env("LAST", 0.5), kSpacing = Env("SP", 1.8);
-  const int first = std::min(iterations / 5, int(Env("FIRST", 1) * std::max(2 * views, std::clamp(iterations / 20, 250, 500))));
+  const int first =
+      std::min(iterations / 5,
+               int(Env("FIRST", 1) * std::max(2 * views, std::clamp(iterations / 20, 250, 500))));
   std::vector<int> steps;
   for (int step = first; step > 0 && step <= kLastShare * iterations;
        step = int(std::ceil(step * kSpacing))) {
@@ -60,8 +62,9 @@ absl::StatusOr<Findings> Examine(const std::vector<View>& views, absl::Span<cons
     const auto fit = [&](size_t in_batch) {
       const size_t i = first + in_batch;
       const Frame& render = renders[in_batch];
-      found.exposures[i] = FitExposure(views[i].photo, looks.empty() ? CellMask() : looks[i].passers_by,
-                                       render, use.even_exposure == kLookWithShading);
+      found.exposures[i] =
+          FitExposure(views[i].photo, looks.empty() ? CellMask() : looks[i].passers_by, render,
+                      use.even_exposure == kLookWithShading);
       if (seeks_transients)
         disagreements[i] = FindDisagreement(views[i], render, found.exposures[i], background);
     };
@@ -87,7 +90,10 @@ Remedies Needed(const Findings& found) {
     masked += share;
     most_in_one = std::max(most_in_one, share);
   }
-  if (getenv("V")) absl::PrintF("      review of %d: spread %.3f erratic %.3f masked %.4f one %.4f\n", found.exposures.size(), SpreadInStops(found.exposures), ErraticStops(found.exposures, found.neighbors), masked, most_in_one);
+  if (getenv("V"))
+    absl::PrintF("      review of %d: spread %.3f erratic %.3f masked %.4f one %.4f\n",
+                 found.exposures.size(), SpreadInStops(found.exposures),
+                 ErraticStops(found.exposures, found.neighbors), masked, most_in_one);
   return {ErraticStops(found.exposures, found.neighbors) >
               std::max(kErraticStops, kErraticShare * SpreadInStops(found.exposures)),
           masked > kTransientShare || most_in_one > kLoneTransientShare};

@@ -14,7 +14,7 @@ namespace {
 // shows.
 constexpr float kVisibleError = 0.05F, kClearError = 0.14F;
 constexpr float kOverNeighbors = 2.5F;
-#define kOutlinedShare (getenv("OUTL") ? atof(getenv("OUTL")) : 0.6)    // Of its rim.
+#define kOutlinedShare (getenv("OUTL") ? atof(getenv("OUTL")) : 0.6)  // Of its rim.
 constexpr double kSmallestShare = 0.003;  // Of the picture: a region's area of clear error.
 
 float Middle(int pixel) { return float(pixel) + 0.5F; }
@@ -72,10 +72,12 @@ Disagreement FindDisagreement(const View& view, const Frame& render, const Expos
   for (int y = 0, pixel = 0; y < size.height; ++y) {
     for (int x = 0; x < size.width; ++x, ++pixel) {
       const PhotoSample sample = ReadPixel(bytes, x, y, background);
-      const Vec3f gain = exposure.GainAt({Middle(x) / float(size.width), Middle(y) / float(size.height)});
+      const Vec3f gain =
+          exposure.GainAt({Middle(x) / float(size.width), Middle(y) / float(size.height)});
       const bool shows = sample.weight > 0 && render.alpha[pixel] > 0.5F;
       for (int c = 0; c < 3; ++c)
-        difference(y, x)[c] = shows ? sample.color[c] - std::min(Expose(render.color[pixel][c], gain[c]), 1.F) : 0;
+        difference(y, x)[c] =
+            shows ? sample.color[c] - std::min(Expose(render.color[pixel][c], gain[c]), 1.F) : 0;
       photo(y, x) = {sample.color.x, sample.color.y, sample.color.z};
       result.depth(y, x) = shows ? render.depth[pixel] : 0;
     }
@@ -90,7 +92,7 @@ Disagreement FindDisagreement(const View& view, const Frame& render, const Expos
 }
 
 CellMask MaskTransients(absl::Span<const Disagreement> all, size_t view,
-                          absl::Span<const int> neighbors) {
+                        absl::Span<const int> neighbors) {
   const Disagreement& own = all[view];
   cv::Mat1b suspect(own.error.size(), 0);
   for (int y = 0; y < suspect.rows; ++y) {

@@ -25,7 +25,7 @@ Disagreement FindDisagreement(const View& view, const Frame& render, const Expos
 // the model draws badly in every view, what no neighbour sees, and what has no outline in the
 // photo, such as sheen and the model's own haze, is kept.
 CellMask MaskTransients(absl::Span<const Disagreement> all, size_t view,
-                          absl::Span<const int> neighbors);
+                        absl::Span<const int> neighbors);
 
 double MaskedShare(const CellMask& mask);
 

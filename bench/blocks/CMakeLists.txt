@@ -1,0 +1,3 @@
+add_executable(town_capture town_capture.cc)
+target_link_libraries(town_capture
+  PRIVATE splatkiln_common_program splatkiln_core_capture_writers splatkiln_town)

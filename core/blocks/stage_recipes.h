@@ -1,0 +1,30 @@
+// How a recipe's effort is spread over the stages of training in blocks. Each function gives knobs
+// for MakeRecipe, from those that the user set and the recipe for training the whole at once.
+#pragma once
+
+#include <cstdint>
+
+#include "core/blocks/partition.h"
+#include "core/recipe/recipe.h"
+
+namespace splatkiln {
+
+inline constexpr int kMostBlocks = 256;
+
+// The fewest blocks that a device with room for so many Gaussians can train. 1 if the whole model
+// fits, or so nearly that a cap costs next to nothing.
+int BlocksNeeded(const Recipe& whole, int64_t room);
+
+Knobs CoarseKnobs(const Knobs& given, const Recipe& whole, int64_t room);
+size_t CoarseSeeds(const Recipe& whole, int64_t room);  // The most to start it with.
+
+// `views` is the number that the whole has.
+int BlockSteps(const Recipe& whole, size_t views, const Block& block);
+// `surroundings` is the number of coarse Gaussians outside its focus that the block starts with.
+Knobs BlockKnobs(const Knobs& given, const Recipe& whole, size_t views, const Block& block,
+                 size_t surroundings);
+
+// A short run without growth, in which the merged blocks settle against one another.
+Knobs MendKnobs(const Knobs& given, const Recipe& whole, size_t gaussians);
+
+}  // namespace splatkiln

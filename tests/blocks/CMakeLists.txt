@@ -1,0 +1,4 @@
+splatkiln_test(blocks
+  SOURCES blocks_test.cc memory_test.cc
+  LIBRARIES splatkiln_capture_test_support splatkiln_core_blocks splatkiln_core_cpu
+            splatkiln_core_results_evaluate splatkiln_cuda)

@@ -1,0 +1,112 @@
+// Real reconstructions in blocks.
+#include <nlohmann/json.hpp>
+
+#include "common/files.h"
+#include "core/example/example_scene.h"
+#include "core/model/formats/ply.h"
+#include "proto/messages.h"
+#include "tests/service/cluster.h"
+
+namespace splatkiln {
+namespace {
+
+using testing::AllOf;
+using testing::Contains;
+using testing::HasSubstr;
+using testing::IsEmpty;
+using testing::Not;
+
+class BlocksTest : public ClusterTest {
+ protected:
+  BlocksTest() { StartServer({"--lease-time=1s"}); }
+
+  static v1::JobSpec InBlocks(const std::string& blocks, int iterations = 400) {
+    v1::JobSpec spec = Spec("", iterations);
+    spec.mutable_options()->set_blocks(blocks);
+    spec.mutable_options()->set_eval(true);
+    spec.mutable_options()->set_max_gaussians(3000);
+    spec.mutable_options()->set_densification_interval(20);
+    return spec;
+  }
+
+  v1::Job Succeeded(const std::string& id) {
+    v1::Job job = WaitUntilEnded(id);
+    if (job.state() != v1::Job::SUCCEEDED) Must(absl::InternalError(LogOf(id)));
+    return job;
+  }
+
+  std::string File(const v1::Job& job, const std::string& name) const {
+    return Must(ReadWholeFile(output() / job.output() / name));
+  }
+
+  void WaitForLine(const std::string& id, const std::string& text) {
+    WaitUntil(text, [&] { return LogOf(id).find(text) != std::string::npos; });
+  }
+};
+
+TEST_F(BlocksTest, GiveOneResultAsGoodAsOneJobs) {
+  StartWorker();
+  StartWorker();
+  v1::JobSpec spec = InBlocks("3");
+  spec.mutable_options()->add_export_("spz");
+  const v1::Job split = Succeeded(Submit(spec)), whole = Succeeded(Submit(InBlocks("auto")));
+  EXPECT_EQ(split.metrics().at("blocks"), 3);
+  EXPECT_FALSE(whole.metrics().contains("blocks"));
+  EXPECT_GT(split.metrics().at("psnr"), whole.metrics().at("psnr") - 0.5);
+  EXPECT_EQ(Must(ReadPly(output() / split.output() / "model.ply")).size(),
+            split.metrics().at("gaussians"));
+  EXPECT_LE(split.metrics().at("gaussians"), 3000);
+  EXPECT_THAT(File(split, "report.html") + File(split, "model.spz"), Not(IsEmpty()));
+  EXPECT_EQ(File(split, "cameras.json"), File(whole, "cameras.json"));
+  EXPECT_EQ(split.warnings_size(), whole.warnings_size());
+
+  auto config = nlohmann::json::parse(File(split, "config.json"));
+  config.erase("export");
+  config["blocks"] = "auto";
+  EXPECT_EQ(config, nlohmann::json::parse(File(whole, "config.json")));
+}
+
+TEST_F(BlocksTest, AutoSplitsAModelThatOutgrowsTheDevice) {
+  StartWorker();
+  v1::JobSpec spec = InBlocks("auto");
+  spec.mutable_options()->set_max_gaussians(6000);
+  spec.mutable_options()->set_memory_limit_mib(3);
+  const v1::Job split = Succeeded(Submit(spec));
+  spec.mutable_options()->set_blocks("1");
+  const v1::Job capped = Succeeded(Submit(spec));
+  EXPECT_THAT(capped.warnings(), Contains(HasSubstr("Memory capped")));
+  EXPECT_GT(split.metrics().at("gaussians"), 1.5 * capped.metrics().at("gaussians"));
+  EXPECT_GT(split.metrics().at("psnr"), capped.metrics().at("psnr") - 1);
+  EXPECT_THAT(split.warnings(), Not(Contains(HasSubstr("Not "))));
+}
+
+TEST_F(BlocksTest, ADeadWorkerCostsOneBlocksWorkSinceItsCheckpoint) {
+  const Process& doomed = StartWorker({"--checkpoint-interval=1ms", "--max-jobs=1"});
+  const std::string id = Submit(InBlocks("3", 1500));
+  WaitForLine(id, "block 2 of 3: saved a checkpoint");
+  Kill(doomed);
+  StartWorker();
+  const v1::Job resumed = Succeeded(id);
+  EXPECT_THAT(LogOf(id),
+              AllOf(Not(HasSubstr("block 1 of 3: attempt 2")), Not(HasSubstr("afresh"))));
+  EXPECT_EQ(resumed.attempt(), 2);
+  EXPECT_TRUE(File(resumed, "model.ply") ==
+              File(Succeeded(Submit(InBlocks("3", 1500))), "model.ply"));
+}
+
+TEST_F(BlocksTest, ACaptureThatChangesBetweenStagesIsTrainedAfresh) {
+  const Process& first = StartWorker({"--max-jobs=1"});
+  const std::string id = Submit(InBlocks("4"));
+  WaitForLine(id, "waiting for 4 blocks");
+  Kill(first);
+  RemoveTree(scene());
+  Must(WriteExampleScene({.width = 48, .height = 36, .photos = 16, .points = 300, .scale = 3},
+                         ExampleFormat::kColmapBinary, scene()));
+  StartWorker();
+  const v1::Job job = Succeeded(id);
+  EXPECT_THAT(job.warnings(), Contains(HasSubstr("has changed since it was split")));
+  EXPECT_TRUE(File(job, "model.ply") == File(Succeeded(Submit(InBlocks("4"))), "model.ply"));
+}
+
+}  // namespace
+}  // namespace splatkiln

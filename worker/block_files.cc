@@ -1,0 +1,90 @@
+#include "worker/block_files.h"
+
+#include "absl/strings/str_join.h"
+#include "absl/strings/str_split.h"
+#include "common/atomic_file.h"
+#include "common/files.h"
+#include "common/status_macros.h"
+#include "core/posing/stored_poses.h"
+
+namespace splatkiln {
+namespace {
+
+constexpr const char* kTrained = "trained";
+constexpr const char* kStart = "start";
+constexpr const char* kWarnings = "warnings";
+constexpr const char* kBlocks = "blocks.json";
+constexpr const char* kPhotos = "photos";
+constexpr const char* kPoses = "poses";  // A folder of the files that the job's result will have.
+constexpr const char* kPosing = "posing.json";
+
+// No name or message holds a NUL.
+absl::Status WriteList(const std::vector<std::string>& list, const fs::path& path) {
+  return WriteFileAtomically(path, {absl::StrJoin(list, std::string(1, '\0'))});
+}
+
+absl::StatusOr<std::vector<std::string>> ReadList(const fs::path& path) {
+  ASSIGN_OR_RETURN(const std::string text, ReadWholeFile(path));
+  return std::vector<std::string>(absl::StrSplit(text, '\0', absl::SkipEmpty()));
+}
+
+absl::StatusOr<NamedFiles> ReadFilesBelow(const fs::path& folder) {
+  ASSIGN_OR_RETURN(const std::vector<fs::path> names, FilesBelow(folder));
+  NamedFiles files;
+  for (const fs::path& name : names) {
+    ASSIGN_OR_RETURN(files[name], ReadWholeFile(folder / name));
+  }
+  return files;
+}
+
+}  // namespace
+
+absl::Status WriteStageResult(const StageResult& result, const fs::path& folder) {
+  RETURN_IF_ERROR(WriteList(result.warnings, folder / kWarnings));
+  return WriteCheckpoint(result.trained, folder / kTrained);
+}
+
+absl::StatusOr<StageResult> ReadStageResult(const fs::path& folder) {
+  StageResult result;
+  ASSIGN_OR_RETURN(result.warnings, ReadList(folder / kWarnings));
+  ASSIGN_OR_RETURN(result.trained, ReadCheckpoint(folder / kTrained));
+  return result;
+}
+
+absl::Status WriteBlockPlan(const BlockPlan& plan, FoundPoses& poses, const fs::path& folder) {
+  if (poses) {
+    RETURN_IF_ERROR(poses.WriteInto(folder / kPoses));
+    RETURN_IF_ERROR(WriteFileAtomically(folder / kPosing, {posing::ToJson(poses.summary)}));
+  }
+  RETURN_IF_ERROR(WriteCheckpoint({.state = {.values = plan.start}}, folder / kStart));
+  RETURN_IF_ERROR(WriteList(plan.photos, folder / kPhotos));
+  RETURN_IF_ERROR(WriteFileAtomically(folder / kBlocks, {EncodeBlocks(plan.blocks)}));
+  return WriteStageResult(plan.coarse, folder);
+}
+
+absl::StatusOr<BlockPlan> ReadBlockPlan(const fs::path& folder) {
+  BlockPlan plan;
+  ASSIGN_OR_RETURN(plan.coarse, ReadStageResult(folder));
+  ASSIGN_OR_RETURN(CheckpointFile start, ReadCheckpoint(folder / kStart));
+  plan.start = std::move(start.state.values);
+  ASSIGN_OR_RETURN(plan.photos, ReadList(folder / kPhotos));
+  ASSIGN_OR_RETURN(const std::string json, ReadWholeFile(folder / kBlocks));
+  ASSIGN_OR_RETURN(plan.blocks, DecodeBlocks(json));
+  return plan;
+}
+
+absl::StatusOr<Scene> LoadPlannedScene(const fs::path& folder, const PreparedCapture& capture,
+                                       const LoadOptions& options, FoundPoses* poses) {
+  if (!capture.bare) return LoadScene(capture.path, options);
+  ASSIGN_OR_RETURN(std::optional<Capture> posed,
+                   posing::PosesOfResult(CaptureFiles(), folder / kPoses, *capture.bare));
+  if (!posed) return absl::NotFoundError("the poses that were found are not of these photos");
+  if (poses != nullptr) {
+    ASSIGN_OR_RETURN(const std::string json, ReadWholeFile(folder / kPosing));
+    ASSIGN_OR_RETURN(poses->summary, posing::ParseSummary(json));
+    poses->files = std::async(std::launch::deferred, ReadFilesBelow, folder / kPoses);
+  }
+  return SceneOfCapture(*std::move(posed), options);
+}
+
+}  // namespace splatkiln

@@ -1,0 +1,39 @@
+// What the stages of a split job leave for one another, in their attempts' result folders.
+#pragma once
+
+#include <filesystem>
+#include <string>
+#include <vector>
+
+#include "core/blocks/partition.h"
+#include "core/capture/views/load_scene.h"
+#include "core/train/checkpoint_file.h"
+#include "worker/job_poses.h"
+
+namespace splatkiln {
+
+// Of the coarse stage, or of a block.
+struct StageResult {
+  CheckpointFile trained;  // Its model is in the capture's frame, and has no optimiser.
+  std::vector<std::string> warnings;
+};
+
+absl::Status WriteStageResult(const StageResult& result, const std::filesystem::path& folder);
+absl::StatusOr<StageResult> ReadStageResult(const std::filesystem::path& folder);
+
+struct BlockPlan {
+  StageResult coarse;  // With the knobs and the mark of the whole.
+  Model start;         // What training the whole at once would have begun with.
+  std::vector<Block> blocks;
+  std::vector<std::string> photos;  // The name of each training view's.
+};
+
+absl::Status WriteBlockPlan(const BlockPlan& plan, FoundPoses& poses,
+                            const std::filesystem::path& folder);
+absl::StatusOr<BlockPlan> ReadBlockPlan(const std::filesystem::path& folder);
+// Loads with the poses that the plan has, if the job found any, and gives those in `poses`.
+absl::StatusOr<Scene> LoadPlannedScene(const std::filesystem::path& folder,
+                                       const PreparedCapture& capture, const LoadOptions& options,
+                                       FoundPoses* poses);
+
+}  // namespace splatkiln
