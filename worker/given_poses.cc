@@ -40,27 +40,43 @@ absl::StatusOr<bool> PhotosDisagreeWithPoses(Job& job, const Scene& scene) {
   return found->IsWorthAdjusting();
 }
 
-absl::StatusOr<bool> WantsAdjusting(Job& job, int iterations, const Scene& scene) {
+// A few pairs of photos cannot show a wrong lens or a slow drift. Trying can, and here it is cheap.
+bool IsSmall(const Scene& scene) {
+  constexpr double kMostPixels = 40e6;
+  double pixels = 0;
+  for (const View& view : scene.train) pixels += double(view.camera.width) * view.camera.height;
+  return pixels <= kMostPixels;
+}
+
+enum class Doubt { kNone, kUnproven, kShown };
+
+absl::StatusOr<Doubt> DoubtOfPoses(Job& job, int iterations, const Scene& scene) {
   const v1::JobOptions& options = job.spec().options();
   // A model to go on from is true to the poses as they are.
-  if (options.refine_poses() == "off" || job.HasInput("model")) return false;
-  if (options.refine_poses() == "on") return true;
+  if (options.refine_poses() == "off" || job.HasInput("model")) return Doubt::kNone;
+  if (options.refine_poses() == "on") return Doubt::kShown;
   const bool is_rendered = scene.subject_bounds.has_value();
   if (is_rendered || iterations < kFewestStepsForRemedies ||
       (!options.has_refine_poses() && PresetOf(options) == Preset::kPaper)) {
-    return false;
+    return Doubt::kNone;
   }
-  return PhotosDisagreeWithPoses(job, scene);
+  ASSIGN_OR_RETURN(const bool disagree, PhotosDisagreeWithPoses(job, scene));
+  return disagree ? Doubt::kShown : IsSmall(scene) ? Doubt::kUnproven : Doubt::kNone;
 }
 
-absl::StatusOr<std::optional<posing::AdjustedCapture>> Adjust(Job& job, const fs::path& path,
-                                                              const LoadOptions& options) {
+absl::StatusOr<posing::AdjustedCapture> Adjust(Job& job, const fs::path& path,
+                                               const LoadOptions& options) {
   const CaptureFiles files(options.root);
   ASSIGN_OR_RETURN(Capture capture, ReadCapture(files, path, options.images));
   RETURN_IF_ERROR(MeasurePhotos(files, options.cancelled, capture));
   JobPosing posing(job);
-  return posing::AdjustGivenPoses(files, std::move(capture), options.eval, posing.options,
-                                  posing.watch);
+  ASSIGN_OR_RETURN(std::optional<posing::AdjustedCapture> adjusted,
+                   posing::AdjustGivenPoses(files, std::move(capture), options.eval, posing.options,
+                                            posing.watch));
+  if (adjusted) return *std::move(adjusted);
+  return absl::InvalidArgumentError(
+      "the photos' features bear out too little of them. If the model is blurred or doubled, try "
+      "--poses find.");
 }
 
 std::future<absl::StatusOr<NamedFiles>> FilesOf(const Reconstruction& model) {
@@ -71,22 +87,20 @@ std::future<absl::StatusOr<NamedFiles>> FilesOf(const Reconstruction& model) {
 
 absl::StatusOr<bool> RefineJobPoses(Job& job, const PreparedCapture& prepared, int iterations,
                                     Scene& scene, FoundPoses& poses) {
-  ASSIGN_OR_RETURN(const bool wanted, WantsAdjusting(job, iterations, scene));
-  if (!wanted) return false;
+  ASSIGN_OR_RETURN(const Doubt doubt, DoubtOfPoses(job, iterations, scene));
+  if (doubt == Doubt::kNone) return false;
   const LoadOptions options = LoadOptionsOf(job, prepared);
-  scene = {};
-  absl::StatusOr<std::optional<posing::AdjustedCapture>> outcome =
-      Adjust(job, prepared.path, options);
-  if (!outcome.ok() && !absl::IsInvalidArgument(outcome.status())) return outcome.status();
+  scene = {};  // Memory may have no room for the photos twice.
+  absl::StatusOr<posing::AdjustedCapture> adjusted = Adjust(job, prepared.path, options);
+  if (!adjusted.ok() && !absl::IsInvalidArgument(adjusted.status())) return adjusted.status();
   job.SetActivity("reading the scene");
-  std::optional<posing::AdjustedCapture> adjusted =
-      outcome.ok() ? *std::move(outcome) : std::nullopt;
-  if (!adjusted) {
-    job.Warn(absl::StrFormat(
-        "The poses were kept as given, since %s",
-        outcome.ok() ? "the photos' features bear out too little of them. If the model is blurred "
-                       "or doubled, try --poses find."
-                     : outcome.status().message()));
+  if (adjusted.ok()) {
+    job.Info(absl::StrFormat("adjusting the poses leaves %.0f%% of the error of reprojection",
+                             100 * adjusted->error_left));
+  } else if (doubt == Doubt::kShown) {
+    job.Warn(absl::StrFormat("The poses were kept as given, since %s", adjusted.status().message()));
+  }
+  if (!adjusted.ok() || !adjusted->IsBetter()) {
     ASSIGN_OR_RETURN(scene, LoadScene(prepared.path, options));
     return false;
   }

@@ -8,9 +8,9 @@
 namespace splatkiln {
 
 View ReduceView(const View& view, double pixels) {
-  const double scale = std::min(1.0, std::sqrt(pixels / view.photo.width / view.photo.height));
-  return ResizeView(view, int(std::ceil(view.photo.width * scale)),
-                    int(std::ceil(view.photo.height * scale)));
+  const double scale = std::min(1.0, std::sqrt(pixels / view.camera.width / view.camera.height));
+  return ResizeView(view, int(std::ceil(view.camera.width * scale)),
+                    int(std::ceil(view.camera.height * scale)));
 }
 
 Scene Reduce(const Scene& scene, double pixels, size_t photos) {

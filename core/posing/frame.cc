@@ -198,7 +198,7 @@ std::optional<Georeference> SetFrame(absl::Span<const ExifTags> photos, const Pl
 }
 
 GivenFrame FrameOfGivenPoses(const Scene& scene, const Model& model) {
-  SparseMap map;
+  SparseMap map({}, {}, {});
   std::vector<ExifTags> photos;
   std::vector<NamedCamera> cameras;
   std::set<PhotoId> seen;

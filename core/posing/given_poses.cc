@@ -137,9 +137,6 @@ bool Align(absl::Span<const PosedPhoto> given, SparseMap& map) {
     fit = FitCameras(near_from, near_to);
   }
   constexpr double kMostPhotos = 0.9;
-  if (getenv("V"))
-    printf("      aligned %zu of %d: misses %.3f %.3f %.3f\n", from.size(), map.cameras.photos(),
-           Quantile(misses, 0.5), Quantile(misses, 0.9), Quantile(misses, 1.0));
   if (!(Quantile(misses, kMostPhotos) < 1)) return false;
   for (Pose& pose : map.cameras.poses) pose = fit(pose);
   for (std::optional<Vec3d>& point : map.points) {

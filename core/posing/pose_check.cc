@@ -16,7 +16,7 @@ constexpr size_t kFeatures = 3000;
 // Evenly spread views, each followed by a neighbour. The very nearest has too little parallax to
 // show a camera that is out of place.
 std::vector<int> ChooseViews(const std::vector<View>& views) {
-  const size_t kRank = getenv("RANK") ? atoi(getenv("RANK")) : 4;
+  constexpr size_t kRank = 4;
   const Neighbors neighbors = FindNeighbors(views, Clamp<size_t>(views.size() / 16, 1, kRank));
   const size_t pairs = Min(kPairs, views.size());
   std::vector<int> chosen;
@@ -93,9 +93,6 @@ absl::StatusOr<std::optional<PoseMiss>> MeasurePoseMiss(FeatureDevice& device,
         MedianMiss(matched, cameras, link,
                    Between(cameras.poses[link.photos.first], cameras.poses[link.photos.second]));
     const double least = MedianMiss(matched, cameras, link, link.pose);
-    if (getenv("V"))
-      printf("      %zu matches, parallax %.1f: %.3f %.3f\n", link.matches.size(),
-             Degrees(link.parallax), given, least);
     sums.given += given;
     sums.least += least;
     ++count;

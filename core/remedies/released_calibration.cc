@@ -108,6 +108,9 @@ void Recolor(const Affine<float>& map, const std::vector<Vec3f>& grid, Photo& ph
 }
 
 void Apply(const Correction& correction, View& view) {
+  // The release held all photos in memory too.
+  if (view.source) view.photo = *view.PixelsOrBlur();
+  view.source = nullptr;
   Photo& photo = view.photo;
   if (correction.color) Recolor(*correction.color, correction.grid, photo);
   if (!correction.weight.empty()) {
