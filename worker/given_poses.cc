@@ -98,7 +98,8 @@ absl::StatusOr<bool> RefineJobPoses(Job& job, const PreparedCapture& prepared, i
     job.Info(absl::StrFormat("adjusting the poses leaves %.0f%% of the error of reprojection",
                              100 * adjusted->error_left));
   } else if (doubt == Doubt::kShown) {
-    job.Warn(absl::StrFormat("The poses were kept as given, since %s", adjusted.status().message()));
+    job.Warn(
+        absl::StrFormat("The poses were kept as given, since %s", adjusted.status().message()));
   }
   if (!adjusted.ok() || !adjusted->IsBetter()) {
     ASSIGN_OR_RETURN(scene, LoadScene(prepared.path, options));

@@ -22,6 +22,7 @@ class Schedule {
            int first_sh_degree = 0);
 
   Step StepAt(int step);
+  int first_sh_degree() const { return first_sh_degree_; }
   // Whether density control follows `step`.
   bool RefinesAfter(int step) const;
   RefineRule RefinementAfter(int step, int64_t gaussians) const;

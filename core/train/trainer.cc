@@ -109,6 +109,7 @@ absl::StatusOr<Progress> Trainer::Advance(int pause_at) {
   do {
     steps.push_back(schedule_.StepAt(++step_));
     steps.back().look = looks_.Of(steps.back().view);
+    if (looks_.WantsPlainColors(step_)) steps.back().sh_degree = schedule_.first_sh_degree();
   } while (step_ < last && !schedule_.RefinesAfter(step_) && !looks_.ReviewsAfter(step_));
 
   ASSIGN_OR_RETURN(const float loss, session().Run(steps));
@@ -150,7 +151,7 @@ absl::Status Trainer::Refine() {
 }
 
 absl::Status Trainer::ReviewPhotos() {
-  return looks_.Review([&](const Camera& camera, Vec3f background) {
+  return looks_.Review(step_, [&](const Camera& camera, Vec3f background) {
     return renderer_.RenderSmall(camera, {.background = background, .depth_and_alpha = true});
   });
 }

@@ -122,7 +122,7 @@ Exposure FitExposure(const Photo& photo, const CellMask& ignored, const Frame& r
   constexpr int kReweighings = 5;
   // A level is the one on which a few blocks agree closely, as sheen and shadows fit none. Shading
   // needs the whole picture.
-  const double agreeing = with_shading ? 0.6 : getenv("AG") ? atof(getenv("AG")) : 0.2;
+  const double agreeing = with_shading ? 0.6 : getenv("AG") ? atof(getenv("AG")) : 0.6;
   constexpr float kMostLevel = 1.5F;
   std::vector<Block> blocks;
   for (int top = 0; top + kBlockSide <= photo.height; top += kBlockSide) {

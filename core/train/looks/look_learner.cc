@@ -31,15 +31,18 @@ struct Findings {
   Neighbors neighbors;
 };
 
+// The model soon learns to imitate exposure with view-dependent colour, so that is settled in the
+// first few reviews. Passers-by show better as it sharpens.
+int LastExposureStep(int first_review) { return int(first_review * Env("LAST", 3)); }
+
 std::vector<int> ReviewSteps(int iterations, int views) {
-  const double kLastShare = Env("LAST", 0.5), kSpacing = Env("SP", 1.8);
-  const int first =
-      std::min(iterations / 5,
-               int(Env("FIRST", 1) * std::max(2 * views, std::clamp(iterations / 20, 250, 500))));
+  const double kEarlySpacing = Env("SP", 1.3), kLateSpacing = 1.8;
+  const int first = std::min(iterations / 5, int(Env("FIRST", 1) * std::max(views, 250)));
   std::vector<int> steps;
-  for (int step = first; step > 0 && step <= kLastShare * iterations;
-       step = int(std::ceil(step * kSpacing))) {
+  for (int step = first; step > 0 && step <= iterations / 2;) {
     steps.push_back(step);
+    const int soon = int(std::ceil(step * kEarlySpacing));
+    step = soon <= LastExposureStep(first) ? soon : int(std::ceil(step * kLateSpacing));
   }
   return steps;
 }
@@ -125,11 +128,20 @@ LookLearner::LookLearner(const Scene& scene, const Recipe& recipe, std::vector<L
 }
 
 bool LookLearner::ReviewsAfter(int step) const {
-  return std::ranges::binary_search(review_steps_, step) &&
-         (step == review_steps_.front() || !looks_.empty());
+  if (!std::ranges::binary_search(review_steps_, step)) return false;
+  if (step == review_steps_.front()) return true;
+  return IsEarly(step) ? !looks_.empty() : Prescribe(use_, {}, looks_).transients;
 }
 
-absl::Status LookLearner::Review(Draw draw) {
+bool LookLearner::IsEarly(int step) const {
+  return !review_steps_.empty() && step <= LastExposureStep(review_steps_.front());
+}
+
+bool LookLearner::WantsPlainColors(int step) const {
+  return Env("HOLD", 1) && IsEarly(step) && !looks_.empty() && Prescribe(use_, {}, looks_).exposure;
+}
+
+absl::Status LookLearner::Review(int step, Draw draw) {
   constexpr size_t kGlancePhotos = 80;
   constexpr double kGlancePixels = 16e3, kPixels = 32e3, kMostPixelsInAll = 64e6;
   if (looks_.empty() && !Insists(use_)) {
@@ -150,7 +162,7 @@ absl::Status LookLearner::Review(Draw draw) {
   AnchorExposures(absl::MakeSpan(found.exposures), keeps_shared ? found.neighbors : Neighbors());
   looks_.resize(count);
   for (size_t i = 0; i < count; ++i) {
-    if (remedies.exposure) looks_[i].exposure = found.exposures[i];
+    if (remedies.exposure && IsEarly(step)) looks_[i].exposure = found.exposures[i];
     if (remedies.transients) looks_[i].passers_by = found.passers_by[i];
   }
   return absl::OkStatus();

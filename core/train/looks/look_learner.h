@@ -30,7 +30,9 @@ class LookLearner {
   LookLearner(const Scene& scene, const Recipe& recipe, std::vector<Look> so_far);
 
   bool ReviewsAfter(int step) const;
-  absl::Status Review(Draw draw);
+  absl::Status Review(int step, Draw draw);
+  // Whether view-dependent colour should wait, as it would take up part of the exposure.
+  bool WantsPlainColors(int step) const;
 
   // One for each training view, or none. They are all the state that there is.
   const std::vector<Look>& looks() const { return looks_; }
@@ -39,6 +41,8 @@ class LookLearner {
   std::vector<std::string> Notes() const;
 
  private:
+  bool IsEarly(int step) const;
+
   const Scene& scene_;
   Recipe::Looks use_;
   std::vector<int> review_steps_;
