@@ -101,7 +101,8 @@ absl::Status WriteArrangement(Job& job, const Arrangement& arrangement) {
   const fs::path folder = job.result_folder();
   RETURN_IF_ERROR(WritePlacement(arrangement.placement, folder / kPlacementName));
   if (const auto& where = arrangement.georeference)
-    RETURN_IF_ERROR(WriteFileAtomically(folder / kGeoreferenceFile, {posing::ToJson(*where)}));
+    RETURN_IF_ERROR(
+        WriteFileAtomically(folder / posing::kGeoreferenceFile, {posing::ToJson(*where)}));
   if (arrangement.placement.IsIdentity()) return absl::OkStatus();
   return posing::MovePosesOfResult(folder, arrangement.placement);
 }

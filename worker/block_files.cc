@@ -77,8 +77,9 @@ absl::StatusOr<Scene> LoadPlannedScene(const fs::path& folder, const PreparedCap
                                        const LoadOptions& options, FoundPoses* poses) {
   if (!capture.bare) return LoadScene(capture.path, options);
   ASSIGN_OR_RETURN(std::optional<Capture> posed,
-                   posing::PosesOfResult(CaptureFiles(), folder / kPoses, *capture.bare));
-  if (!posed) return absl::NotFoundError("the poses that were found are not of these photos");
+                   posing::PosesOfResult(CaptureFiles(), folder / kPoses));
+  if (!posed || !posing::FindPhotosOf(*capture.bare, *posed))
+    return absl::NotFoundError("the poses that were found are not of these photos");
   if (poses != nullptr) {
     ASSIGN_OR_RETURN(const std::string json, ReadWholeFile(folder / kPosing));
     ASSIGN_OR_RETURN(poses->summary, posing::ParseSummary(json));
