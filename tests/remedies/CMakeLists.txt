@@ -6,5 +6,6 @@ splatkiln_test(remedies
             splatkiln_core_remedies splatkiln_core_posing splatkiln_core_results_evaluate
             nlohmann_json::nlohmann_json)
 
-splatkiln_test(remedy_jobs SOURCES job_test.cc LIBRARIES splatkiln_flaws splatkiln_test_cluster)
+splatkiln_test(remedy_jobs SOURCES job_test.cc
+  LIBRARIES splatkiln_core_posing splatkiln_flaws splatkiln_test_cluster)
 add_dependencies(remedy_jobs_test splatkiln splatkiln-server scripted-worker)

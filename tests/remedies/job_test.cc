@@ -4,7 +4,9 @@
 
 #include "absl/strings/str_format.h"
 #include "common/files.h"
+#include "core/capture/readers/read_capture.h"
 #include "core/image/photo_codec.h"
+#include "core/posing/stored_poses.h"
 #include "proto/messages.h"
 #include "tests/remedies/flaws.h"
 #include "tests/service/cluster.h"
@@ -19,23 +21,75 @@ class RemedyJobTest : public ClusterTest {
   std::string ResultOf(const std::string& id, const std::string& file) {
     return Must(ReadWholeFile(output() / WaitUntilEnded(id).output() / file));
   }
+
+  // Checkpoints it on a worker that then leaves, and starts another.
+  std::string SubmitAndInterrupt(const v1::JobSpec& spec) {
+    const Process& leaving = StartWorker({"--checkpoint-interval=1ms"});
+    std::string id = Submit(spec);
+    WaitUntil("there is a checkpoint", [&] {
+      return std::ranges::any_of(FolderEntries(output() / AttemptFolder(id, 1)),
+                                 [](const auto& path) { return path.extension() == ".checkpoint"; });
+    });
+    leaving.Signal(SIGTERM);
+    leaving.Wait();
+    StartWorker();
+    return id;
+  }
+
+  // Gives the scene photos large enough for features, and returns a job that refines its poses.
+  v1::JobSpec WithPosesOffBy(double degrees) {
+    RemoveTree(scene());
+    Must(WriteExampleScene({.width = 224, .height = 168, .photos = 32},
+                           ExampleFormat::kColmapBinary, scene()));
+    Capture capture = Must(ReadCapture(CaptureFiles(), scene(), ""));
+    DisturbPoses(capture, degrees);
+    Must(WriteFiles(scene(), Must(posing::ResultFiles(capture.reconstruction, {}))));
+    v1::JobSpec spec = Spec("", 400);
+    spec.mutable_options()->set_max_gaussians(4000);
+    spec.mutable_options()->set_resolution(2);
+    spec.mutable_options()->set_eval(true);
+    spec.mutable_options()->set_refine_poses("on");
+    return spec;
+  }
 };
+
+TEST_F(RemedyJobTest, AdjustedPosesSharpenTheModelSurviveAPauseAndServeEval) {
+  v1::JobSpec spec = WithPosesOffBy(2);
+  StartServer();
+  const std::string id = SubmitAndInterrupt(spec);
+  const v1::Job adjusted = WaitUntilEnded(id);
+  EXPECT_THAT(LogOf(id), HasSubstr("resuming from the checkpoint"));
+  EXPECT_THAT(ResultOf(id, "metrics.json"), HasSubstr("--refine-poses off"));
+  EXPECT_TRUE(Exists(output() / adjusted.output() / "sparse/0/images.bin"));
+
+  spec.mutable_options()->set_refine_poses("off");
+  const double psnr = adjusted.metrics().at("psnr");
+  EXPECT_GT(psnr, WaitUntilEnded(Submit(spec)).metrics().at("psnr") + 2);
+
+  v1::JobSpec eval;
+  eval.set_kind(v1::JobSpec::EVALUATE);
+  (*eval.mutable_inputs())["scene"].set_path("scene");
+  (*eval.mutable_inputs())["model"].set_job(id);
+  eval.mutable_options()->set_resolution(2);
+  EXPECT_NEAR(WaitUntilEnded(Submit(eval)).metrics().at("psnr"), psnr, 0.02);
+}
+
+TEST_F(RemedyJobTest, ExactPosesStayEvenOnRequest) {
+  v1::JobSpec spec = WithPosesOffBy(0);
+  spec.mutable_options()->set_iterations(20);
+  StartServer();
+  StartWorker();
+  const std::string asked = ResultOf(Submit(spec), "model.ply");
+  spec.mutable_options()->set_refine_poses("off");
+  EXPECT_TRUE(asked == ResultOf(Submit(spec), "model.ply"));
+}
 
 TEST_F(RemedyJobTest, AResumedJobKeepsItsCorrections) {
   v1::JobSpec spec = Spec("", 1000);
   spec.mutable_options()->set_max_gaussians(1000);
   spec.mutable_options()->set_exposure("grid");
   StartServer();
-  const Process& leaving = StartWorker({"--checkpoint-interval=1ms"});
-  const std::string id = Submit(spec);
-  WaitUntil("there is a checkpoint", [&] {
-    return std::ranges::any_of(FolderEntries(output() / AttemptFolder(id, 1)),
-                               [](const auto& path) { return path.extension() == ".checkpoint"; });
-  });
-  leaving.Signal(SIGTERM);
-  leaving.Wait();
-
-  StartWorker();
+  const std::string id = SubmitAndInterrupt(spec);
   const std::string resumed = ResultOf(id, "model.ply");
   EXPECT_THAT(LogOf(id), HasSubstr("resuming from the checkpoint"));
   EXPECT_THAT(ResultOf(id, "metrics.json"), HasSubstr("--exposure off"));

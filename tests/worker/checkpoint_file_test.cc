@@ -60,10 +60,15 @@ void ExpectExample(const CheckpointFile& file) {
 using CheckpointFileTest = FolderTest;
 
 TEST_F(CheckpointFileTest, ComesBackAsWritten) {
-  Must(WriteCheckpoint(Example(), Path("file")));
+  CheckpointFile written = Example();
+  written.state.looks.resize(3);
+  written.state.looks[1].exposure.level.y = 0.25F;
+  written.state.looks[2].passers_by.Add(77);
+  Must(WriteCheckpoint(written, Path("file")));
   const CheckpointFile file = Must(ReadCheckpoint(Path("file")));
   ExpectExample(file);
-  EXPECT_TRUE(SameBytes(file.state.statistics, Example().state.statistics));
+  EXPECT_TRUE(SameBytes(file.state.statistics, written.state.statistics));
+  EXPECT_TRUE(SameBytes(file.state.looks, written.state.looks));
 }
 
 // Every release must open the checkpoints of those before it. Never change a fixture; add one.
@@ -71,6 +76,12 @@ TEST_F(CheckpointFileTest, VersionOneOpens) {
   const CheckpointFile file = Must(ReadCheckpoint(FIXTURES "/v1.checkpoint"));
   ExpectExample(file);
   EXPECT_EQ(file.state.statistics.size(), 2);
+}
+
+TEST_F(CheckpointFileTest, VersionTwoOpens) {
+  const CheckpointFile file = Must(ReadCheckpoint(FIXTURES "/v2.checkpoint"));
+  ExpectExample(file);
+  EXPECT_EQ(file.seconds, 12.5);
 }
 
 TEST_F(CheckpointFileTest, AnyChangedByteOrCutIsDamage) {
