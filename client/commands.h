@@ -25,6 +25,7 @@ void AddModelCommands(const Command& program);  // eval, render, convert
 void AddJobCommands(const Command& program);    // Those that take JOB... or --label.
 void AddInspectCommand(const Command& program);
 void AddPoseCommand(const Command& program);
+void AddMeshCommand(const Command& program);
 void AddListCommands(const Command& program);  // list, workers
 
 }  // namespace splatkiln

@@ -108,6 +108,7 @@ std::string DescribeMetrics(const v1::Job& job) {
   add("ssim", "%.4f SSIM");
   add("lpips", "%.4f LPIPS");
   add("gaussians", "%.0f Gaussians");
+  add("triangles", "%.0f triangles");
   add("frames", "%.0f frames");
   add("training_seconds", "trained in %.1f s");
   return absl::StrJoin(parts, ", ");

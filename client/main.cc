@@ -31,6 +31,7 @@ int main(int argc, char** argv) {
   splatkiln::AddInspectCommand(program);
   splatkiln::AddPoseCommand(program);
   splatkiln::AddModelCommands(program);
+  splatkiln::AddMeshCommand(program);
   splatkiln::AddJobCommands(program);
   splatkiln::AddListCommands(program);
   splatkiln::AddCompletionCommand(program);

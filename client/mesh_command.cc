@@ -21,10 +21,13 @@ absl::Status RunMesh(MeshFlags& flags) {
   JobRun& run = flags.run;
   std::string& model = run.inputs["model"];
   if (Exists(model)) {
-    // The cameras put the photos in the model's frame, so the rest of a result need not travel.
     run.inputs["cameras"] = FindCameras(model);
     ASSIGN_OR_RETURN(const std::filesystem::path file, FindModelFile(model));
-    if (file.filename() == "model.ply" && !run.inputs["cameras"].empty()) model = file;
+    // The cameras put the photos in the model's frame. Only poses with lenses of their own make the
+    // rest of a result travel too.
+    const std::filesystem::path result = std::filesystem::absolute(file).parent_path();
+    if (file.filename() == "model.ply" && !run.inputs["cameras"].empty())
+      model = Exists(result / "sparse") ? result : file;
   }
   run.spec.set_kind(v1::JobSpec::MESH);
   run.output = flags.output;

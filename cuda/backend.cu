@@ -1,5 +1,6 @@
 #include "absl/strings/str_format.h"
 #include "cuda/backend.h"
+#include "cuda/mesh/fuser.cuh"
 #include "cuda/posing/feature_device.cuh"
 #include "cuda/train/session.cuh"
 
@@ -23,6 +24,7 @@ class CudaBackend final : public Backend {
   absl::StatusOr<std::unique_ptr<FeatureDevice>> OpenFeatures(size_t memory_limit) override {
     return gpu::OpenFeatureDevice(device_, queue_, memory_limit);
   }
+  std::unique_ptr<Fuser> OpenFuser() override { return gpu::MakeFuser(device_, queue_); }
 
  private:
   int device_;

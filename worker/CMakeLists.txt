@@ -1,5 +1,5 @@
 splatkiln_folder(
-  INCLUDES common/telemetry core/blocks core/capture/inspect core/cpu core/posing core/remedies
+  INCLUDES common/telemetry core/blocks core/capture/inspect core/cpu core/mesh core/posing core/remedies
            core/results/budget core/results/scale
            core/results/film core/results/report cuda proto
   PRIVATE nlohmann_json::nlohmann_json)

@@ -10,7 +10,7 @@
 #include "core/posing/frame.h"
 #include "core/posing/stored_poses.h"
 #include "core/results/cameras_json.h"
-#include "core/results/masks.h"
+#include "core/results/cut_out.h"
 #include "core/results/scale/spot.h"
 #include "worker/extras.h"
 
@@ -78,10 +78,9 @@ absl::StatusOr<Arrangement> ArrangeModel(Job& job, const Scene& scene, bool pose
   const std::vector<NamedCamera> cameras = TrainedOn(CamerasOf(scene));
   if (options.cut_out()) {
     RETURN_IF_ERROR(TryExtra(job, "Not cut out", [&] {
-      const bool by_masks = KeepWithinMasks(scene, model);
-      const absl::Status by_shape = CutOut(model, cameras, result.up.value_or(kViewersUp));
-      result.cut_out = by_masks || by_shape.ok();
-      return by_masks ? absl::OkStatus() : by_shape;
+      absl::Status cut = CutOutOfScene(scene, cameras, result.up.value_or(kViewersUp), model);
+      result.cut_out = cut.ok();
+      return cut;
     }));
   }
   if (stands_up) {

@@ -23,6 +23,7 @@ absl::Status WriteMetricsJson(const JobMetrics& metrics, const std::filesystem::
   Json json;
   if (!evaluation.views.empty()) AddScores(evaluation.mean, evaluation.mean_lpips, json);
   json["gaussians"] = metrics.gaussians;
+  if (metrics.triangles > 0) json["triangles"] = metrics.triangles;
   if (metrics.steps > 0) json["steps"] = metrics.steps;
   if (metrics.resumed_from_step > 0) json["resumed_from_step"] = metrics.resumed_from_step;
   for (const auto& [phase, seconds] : metrics.seconds.phases()) {

@@ -41,6 +41,7 @@ struct JobMetrics {
   Evaluation evaluation;  // Without views, the scores are left out.
   std::vector<ScoreAtStep> tests;
   size_t gaussians = 0;
+  size_t triangles = 0;  // Of the mesh, if there is one.
   int steps = 0;
   int resumed_from_step = 0;
   std::optional<posing::Summary> posing;

@@ -18,6 +18,7 @@
 #include "proto/job_options.h"
 #include "proto/messages.h"
 #include "worker/extras.h"
+#include "worker/job_mesh.h"
 #include "worker/web_budget.h"
 
 namespace splatkiln {
@@ -39,6 +40,10 @@ absl::Status TrainingOutputs::Start(int total_steps) {
   const v1::JobOptions& options = job_.spec().options();
   RETURN_IF_ERROR(CheckMarks(job_, scene_));
   RETURN_IF_ERROR(CheckBudgets(options));
+  if (!options.mesh() && (options.has_mesh_triangles() || !options.mesh_formats().empty())) {
+    return absl::InvalidArgumentError(
+        "--mesh-triangles and --mesh-formats have no effect alone. Add --mesh, or leave them out.");
+  }
   tests_.insert(options.test_iterations().begin(), options.test_iterations().end());
   saves_.insert(options.save_iterations().begin(), options.save_iterations().end());
   if (!tests_.empty() && scene_.test.empty()) {
@@ -196,6 +201,19 @@ absl::Status TrainingOutputs::WriteExport(const Model& model, int steps,
   RETURN_IF_ERROR(
       Export(model, presentation, job_.result_folder() / ("model." + format), warnings));
   for (const std::string& warning : warnings) job_.Warn(warning);
+  return absl::OkStatus();
+}
+
+absl::Status TrainingOutputs::WriteMesh(const Model& model) {
+  if (!job_.spec().options().mesh()) return absl::OkStatus();
+  MeshSource source = {model, scene_.train, TrainedOn(CamerasOf(scene_)), arrangement_.up,
+                       arrangement_.cut_out};
+  Transform(source.cameras, arrangement_.placement);
+  RETURN_IF_ERROR(TryExtraOnDevice(job_, "No mesh", [&]() -> absl::Status {
+    ASSIGN_OR_RETURN(report_.mesh_views, WriteJobMesh(job_, source, metrics_));
+    return absl::OkStatus();
+  }));
+  job_.ReleaseDevice();
   return absl::OkStatus();
 }
 

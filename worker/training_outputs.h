@@ -33,6 +33,8 @@ class TrainingOutputs {
   absl::Status WriteCamerasAndPlacement(const Model& model);
   // Once the poses are in the result's folder. A size budget takes the device again.
   absl::Status WriteExports(const Model& model, int steps);
+  // If the job asks for one. It takes the device again.
+  absl::Status WriteMesh(const Model& model);
   absl::Status WriteReportPage(const v1::JobOptions& options);
 
  private:

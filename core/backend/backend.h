@@ -75,6 +75,7 @@ class Session {
 };
 
 class FeatureDevice;
+class Fuser;
 
 // A device, ready for work. It outlives its sessions; each of them may run on a thread of its own.
 class Backend {
@@ -87,6 +88,8 @@ class Backend {
                                                         const SessionOptions& options) = 0;
   // For posing. `memory_limit` is as in SessionOptions.
   virtual absl::StatusOr<std::unique_ptr<FeatureDevice>> OpenFeatures(size_t memory_limit) = 0;
+  // For meshing.
+  virtual std::unique_ptr<Fuser> OpenFuser() = 0;
 };
 
 }  // namespace splatkiln

@@ -9,6 +9,7 @@
 #include "common/status_macros.h"
 #include "core/backend/memory_estimate.h"
 #include "core/capture/photos_ahead.h"
+#include "core/cpu/mesh/fuser.h"
 #include "core/cpu/posing/feature_device.h"
 #include "core/cpu/raster/binning.h"
 #include "core/cpu/raster/blending.h"
@@ -195,6 +196,8 @@ class CpuBackend final : public Backend {
   absl::StatusOr<std::unique_ptr<FeatureDevice>> OpenFeatures(size_t /*memory_limit*/) override {
     return OpenFeatureDevice();
   }
+
+  std::unique_ptr<Fuser> OpenFuser() override { return MakeFuser(); }
 
   absl::StatusOr<std::unique_ptr<Session>> Open(const Checkpoint& state,
                                                 const SessionOptions& options) override {

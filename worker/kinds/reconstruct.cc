@@ -158,6 +158,7 @@ class ReconstructJob {
     // The model has the first claim on the disk.
     if (!options_.export_().empty()) writing_model_.wait();
     RETURN_IF_ERROR(outputs_.WriteExports(model_, recipe_.iterations));
+    RETURN_IF_ERROR(outputs_.WriteMesh(model_));
     scene_ = {};  // Freeing the photos takes a while, and the disk is still busy.
     RETURN_IF_ERROR(writing_model_.get());
     RETURN_IF_ERROR(outputs_.WriteReportPage(options_));

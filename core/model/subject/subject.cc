@@ -10,6 +10,15 @@
 namespace splatkiln {
 namespace {
 
+constexpr double kFewStrays = 0.002, kManyStrays = 0.03;
+
+// A subject that is flat, or a point, still counts as so thick.
+double LeastSize(const Model& model, const Ball& bulk) {
+  const double gaussian = std::exp(
+      SampledMedian(model.size(), [&](size_t i) { return MaxComponent(model.log_scale[i]); }));
+  return Max(2 * gaussian, bulk.radius / 1000);
+}
+
 // Sets the box and the cylinder, leaving out a share of `strays` on each side.
 void Enclose(const std::vector<Vec3d>& points, double strays, double least_size, Subject& subject) {
   const auto range = [&](absl::FunctionRef<double(Vec3d)> measure) {
@@ -53,14 +62,13 @@ Similarity Subject::Upright() const {
 
 Subject FindSubject(const Model& model, const std::vector<NamedCamera>& cameras,
                     std::optional<Vec3d> up) {
-  constexpr double kFewStrays = 0.002, kManyStrays = 0.03, kShareWhenAlone = 0.97;
+  constexpr double kShareWhenAlone = 0.97;
   Subject subject = {.cameras = AsHeld(cameras)};
   subject.up = up ? Normalized(*up) : FindUp(model, subject.cameras);
   const Ball bulk = Bulk(model);
-  const double gaussian = std::exp(
-      SampledMedian(model.size(), [&](size_t i) { return MaxComponent(model.log_scale[i]); }));
+  const double least_size = LeastSize(model, bulk);
   const auto enclose = [&](const std::vector<Vec3d>& points, double strays) {
-    Enclose(points, strays, Max(2 * gaussian, bulk.radius / 1000), subject);
+    Enclose(points, strays, least_size, subject);
   };
   const auto within = [&](Vec3d center, double radius) {
     return SamplePositions(
@@ -88,6 +96,13 @@ Subject FindSubject(const Model& model, const std::vector<NamedCamera>& cameras,
   } else {
     subject.setting = Setting::kSurrounded;
   }
+  return subject;
+}
+
+Subject AsAlone(Subject subject, const Model& model) {
+  subject.setting = Setting::kAlone;
+  Enclose(SamplePositions(model, [](size_t) { return true; }), kFewStrays,
+          LeastSize(model, Bulk(model)), subject);
   return subject;
 }
 

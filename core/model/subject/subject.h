@@ -35,6 +35,9 @@ struct Subject {
 Subject FindSubject(const Model& model, const std::vector<NamedCamera>& cameras,
                     std::optional<Vec3d> up = std::nullopt);
 
+// For a model that was cut out, all of which is its subject.
+Subject AsAlone(Subject subject, const Model& model);
+
 // Keeps only what the cameras circle. If they circle nothing, it fails and changes nothing.
 absl::Status CutOut(Model& model, const std::vector<NamedCamera>& cameras, Vec3d up);
 

@@ -52,6 +52,8 @@ struct Report {
   Evaluation evaluation;              // Of the held-out photos.
   std::vector<PsnrSample> test_psnr;  // Means over all held-out photos, taken while training.
 
+  std::vector<std::pair<std::string, Photo>> mesh_views;  // With their captions.
+
   // RecordProgress's part.
   std::vector<TrainingSample> history;
   std::vector<PsnrSample> probe_psnr;

@@ -114,7 +114,7 @@ std::string Timing(const Report& report) {
   return html + "</table></div>";
 }
 
-// `jpegs` are each comparison's render and photo, then the novel views, in base64.
+// `jpegs` are each comparison's render and photo, then the novel views and the mesh's, in base64.
 std::string Pictures(const Report& report, const std::vector<std::string>& jpegs) {
   size_t next = 0;
   std::string html = "<h2>Renders beside photos</h2>";
@@ -138,6 +138,8 @@ std::string Pictures(const Report& report, const std::vector<std::string>& jpegs
       R"(Against fog, try a lower --max-size, such as 0.04.</p>)"
       R"(<div class="row pictures">)";
   for (const auto& [caption, picture] : report.novel_views) add(caption);
+  if (!report.mesh_views.empty()) html += R"(</div><h2>The mesh</h2><div class="row pictures">)";
+  for (const auto& [caption, picture] : report.mesh_views) add(caption);
   return html + "</div>";
 }
 
@@ -168,6 +170,7 @@ absl::StatusOr<std::vector<std::string>> EncodePictures(const Report& report) {
     pictures.insert(pictures.end(), {&comparison.render, &comparison.photo});
   }
   for (const auto& [caption, picture] : report.novel_views) pictures.push_back(&picture);
+  for (const auto& [caption, picture] : report.mesh_views) pictures.push_back(&picture);
   std::vector<absl::StatusOr<std::string>> files(pictures.size());
   ParallelFor(
       files.size(), [&](size_t i) { files[i] = EncodeJpeg(*pictures[i], 82); }, 1);
