@@ -116,6 +116,11 @@ case $2 in
     expect_model out/model.ply
     cmp {out,poses}/sparse/0/cameras.bin
     ;;
+  meshes)
+    steps=150 shown '^splatkiln run '
+    shown '^splatkiln mesh ' -e 's| *#.*| --resolution 8|'
+    for file in out/mesh.glb out/mesh.obj table/mesh.stl; do test -s "$file"; done
+    ;;
   model-formats)
     shown '^splatkiln '
     for file in out/model.sog out/model.spz web.sog; do test -s "$file"; done
