@@ -19,6 +19,7 @@ void AddPoseCommand(const Command& program) {
   command.Add({"-o,--output", "Where sparse/0 and transforms.json go", "DIR", true},
               &flags->output);
   command.Add({"--force", "Replace the poses that are there"}, &flags->run.force);
+  AddExtendFlag(command, &flags->run.inputs["poses"]);
   AddCommonFlags(command, &flags->common);
   AddOptionFlags(command, flags->run.spec.mutable_options(), TakenBy<v1::Flag::POSE>);
   command.OnRun([flags] {

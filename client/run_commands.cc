@@ -19,6 +19,7 @@ struct ReconstructFlags {
   CommonFlags common;
   std::vector<std::string> scenes;
   std::string start_model;
+  std::string extended;
   std::string name;
   std::map<std::string, std::string> labels;
   int priority = 0;
@@ -36,6 +37,7 @@ void AddReconstructFlags(const Command& command, ReconstructFlags& flags) {
               &flags.scenes);
   command.Add({"--from", "Train this model further: a file, or job:ID", "MODEL"},
               &flags.start_model);
+  AddExtendFlag(command, &flags.extended);
   command.Add(
       {"--config", "Job options from a file, such as a result's config.json; flags win", "FILE"},
       &flags.config);
@@ -88,7 +90,9 @@ absl::Status Run(const ReconstructFlags& flags) {
   if (flags.scenes.size() != 1 || flags.scenes[0].empty() || flags.output.empty()) {
     return UsageError("run takes one SCENE and -o DIR. For several scenes, use submit.");
   }
-  JobRun run = {.inputs = {{"scene", flags.scenes[0]}, {"model", flags.start_model}},
+  JobRun run = {.inputs = {{"scene", flags.scenes[0]},
+                           {"model", flags.start_model},
+                           {"poses", flags.extended}},
                 .output = flags.output,
                 .force = flags.force,
                 .show = [&](const v1::Job& job) {
@@ -104,9 +108,10 @@ absl::Status Submit(const ReconstructFlags& flags) {
   RETURN_IF_ERROR(RefusePhotos(flags.scenes));
   ASSIGN_OR_RETURN(v1::JobSpec shared, SpecOf(flags));
   ASSIGN_OR_RETURN(const auto client, Client::Connect(flags.common.connection));
-  if (!flags.start_model.empty()) {
-    ASSIGN_OR_RETURN((*shared.mutable_inputs())["model"],
-                     SendInput(*client, "model", flags.start_model));
+  for (const auto& [role, argument] :
+       {std::pair{"model", flags.start_model}, {"poses", flags.extended}}) {
+    if (argument.empty()) continue;
+    ASSIGN_OR_RETURN((*shared.mutable_inputs())[role], SendInput(*client, role, argument));
   }
   std::vector<v1::SubmitJobsRequest> batches;
   for (const std::string& scene : flags.scenes) {

@@ -100,9 +100,19 @@ absl::Status StatusOf(const v1::Job& job) {
       absl::StrCat("job ", job.id(), HasEnded(job) ? " was " : " is still ", NameOf(job.state())));
 }
 
+void AddExtendFlag(const Command& command, std::string* result) {
+  command.Add(
+      {"--extend", "Add the scene's new photos to this result: a folder, or job:ID", "RESULT"},
+      result);
+}
+
 absl::Status RunJob(const CommonFlags& flags, const JobRun& run) {
   const absl::Status valid = ValidateJobOptions(run.spec.options());
   if (!valid.ok()) return UsageError(std::string(valid.message()));
+  if (std::error_code ignored;
+      run.inputs.contains("poses") && fs::equivalent(run.inputs.at("poses"), run.output, ignored)) {
+    return UsageError("--extend never changes the old result. Give -o another folder.");
+  }
   std::unique_ptr<ScratchFolder> temporary;
   if (run.output.empty()) {
     std::error_code error;

@@ -28,6 +28,9 @@ struct JobRun {
 // and cancels the job on Ctrl-C. A failed job's error is the result.
 absl::Status RunJob(const CommonFlags& flags, const JobRun& run);
 
+// For the input "poses".
+void AddExtendFlag(const Command& command, std::string* result);
+
 // OK if the job has succeeded, and otherwise why not.
 absl::Status StatusOf(const v1::Job& job);
 

@@ -78,6 +78,12 @@ absl::StatusOr<v1::Input> UploadInput(Client& client, const std::string& role,
     ASSIGN_OR_RETURN(names, FilesBelow(folder));
     std::erase_if(names, IsHidden);
   }
+  // Of a result to extend, the model and the pictures would be most of the bytes.
+  if (role == "poses" && Exists(folder / "sparse/0")) {
+    std::erase_if(names, [](const fs::path& name) {
+      return name.parent_path() != "sparse/0" && name != "georeference.json";
+    });
+  }
   if (names.empty() || names.size() > kMaxUploadFiles) {
     return absl::InvalidArgumentError(
         absl::StrFormat("%s: it holds %d files; an upload has 1 to %d", folder.string(),

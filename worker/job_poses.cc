@@ -5,6 +5,7 @@
 #include "core/backend/backend.h"
 #include "core/capture/sources/prepared_cache.h"
 #include "core/posing/stored_poses.h"
+#include "worker/extended_result.h"
 #include "worker/scene_input.h"
 
 namespace splatkiln {
@@ -20,8 +21,10 @@ void ShowProgress(Job& job, absl::Time start, std::string_view activity, double 
   job.SetProgress(progress, 0);
 }
 
-absl::StatusOr<posing::PosedCapture> FindPoses(Job& job, const PreparedCapture& prepared) {
+absl::StatusOr<posing::PosedCapture> FindPoses(Job& job, const PreparedCapture& prepared,
+                                               const posing::EarlierPoses* earlier) {
   JobPosing posing(job);
+  posing.options.earlier = earlier;
   return posing::PoseCapture(CaptureFiles(prepared.root), *prepared.bare, posing.options,
                              posing.watch);
 }
@@ -60,10 +63,13 @@ absl::StatusOr<Capture> PoseJobPhotos(Job& job, const PreparedCapture& prepared,
   inputs.insert(inputs.end(), bare.masks.begin(), bare.masks.end());
   ASSIGN_OR_RETURN(const std::string content,
                    ContentKey(CaptureFiles(prepared.root), bare.folder, inputs, cache));
-  const std::string key = absl::StrCat("poses-", SPLATKILN_VERSION, "-", content);
+  ASSIGN_OR_RETURN(const std::optional<ExtendedResult> extended, ReadExtendedResult(job, bare));
+  const std::string key =
+      absl::StrCat("poses-", SPLATKILN_VERSION, "-", content, extended ? extended->key : "");
   const std::optional<fs::path> entry = FindEntry(key, cache);
   ASSIGN_OR_RETURN(posing::PosedCapture posed,
-                   entry ? posing::RestorePoses(*entry, bare) : FindPoses(job, prepared));
+                   entry ? posing::RestorePoses(*entry, bare)
+                         : FindPoses(job, prepared, extended ? &extended->poses : nullptr));
 
   posed.capture.format = "photos, posed by splatkiln";
   found.summary = posed.summary;

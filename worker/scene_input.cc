@@ -11,7 +11,7 @@ namespace splatkiln {
 PrepareOptions PrepareOptionsOf(Job& job) {
   return {.cache = job.environment().cache_dir,
           .owner = job.owner(),
-          .ignore_poses = job.spec().options().poses() == "find",
+          .ignore_poses = job.spec().options().poses() == "find" || job.HasInput("poses"),
           .images = job.spec().options().images(),
           .progress =
               [&job](std::string_view step, double fraction) {

@@ -111,7 +111,10 @@ case $2 in
   posing)
     mkdir photos
     cp garden/images/00?.png photos
+    cp -r photos more-photos
+    cp garden/images/01[01].png more-photos
     shown '^splatkiln (run|pose) '
+    jq -e '.posing | .kept == 10 and .posed == 12' grown/metrics.json
     shown '^splatkiln inspect ' | grep '10 found, 10 posed'
     expect_model out/model.ply
     cmp {out,poses}/sparse/0/cameras.bin

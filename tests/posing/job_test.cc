@@ -89,6 +89,28 @@ TEST_F(PoseJobs, ForceKeepsThePosesThatItTrainsOnAndTheUsersOwnFiles) {
   EXPECT_EQ(PosesIn(scene_).photos.size(), 9);
 }
 
+TEST_F(PoseJobs, ExtendTrainsOnOldAndNewInTheOldFrame) {
+  Succeed({"pose", scene_, "-o", folder_ / "old"});
+  const Reconstruction old = PosesIn(folder_ / "old");
+  std::vector<Shot> more = Orbit(12, 0.25 * 12 / 9, PlainLens(200, 150));
+  Town().WritePhotos(more, scene_ / "images");
+  Town{.seed = 1}.WritePhotos({shots_[0]}, scene_ / "images/stray");
+  Succeed({"pose", scene_, "-o", folder_ / "afresh"});  // Whose cached poses must not be taken.
+  const std::string log =
+      Succeed({"run", scene_, "-o", out_, "--extend", folder_ / "old", "--iterations=1"}).err;
+  EXPECT_THAT(log, HasSubstr("Not posed, for no overlap with any other photo: stray/0000.jpg."));
+  const Reconstruction grown = PosesIn(out_);
+  ASSERT_EQ(grown.photos.size(), 12);
+  EXPECT_EQ(JsonOf(out_ / "cameras.json").size(), 12);
+  EXPECT_LT(ErrorsOf(grown, more).degrees, 0.5);
+  for (int i = 0; i < 9; ++i)
+    EXPECT_LT(Length(grown.photos[i].Center() - old.photos[i].Center()), 1e-9);
+  EXPECT_THAT(Splatkiln({"run", scene_, "-o", out_, "--extend", out_, "--force"}).err,
+              HasSubstr("never changes the old result"));
+  EXPECT_THAT(Splatkiln({"pose", scene_, "-o", folder_ / "x", "--extend", scene_}).err,
+              HasSubstr("--extend finds no sparse/0 here"));
+}
+
 TEST_F(PoseJobs, APhotoMayHaveTheLongestName) {
   const std::string name = "0000" + std::string(247, 'x') + ".jpg";
   fs::rename(scene_ / "images/0000.jpg", scene_ / "images" / name);
