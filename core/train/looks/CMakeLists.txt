@@ -1,1 +1,1 @@
-splatkiln_folder(INCLUDES core / backend core / recipe PUBLIC opencv::core PRIVATE opencv::imgproc)
+splatkiln_folder(INCLUDES core/backend core/recipe PUBLIC opencv::core PRIVATE opencv::imgproc)
