@@ -302,11 +302,10 @@ TEST_F(Formats, GzipOfManyPiecesIsOneStream) {
   EXPECT_TRUE(OutputOf({"gzip", "-dc", Put("a.gz", Must(Gzip(bytes)))}) == bytes);
 }
 
-TEST(Palette, FindsPatternsAcrossGroups) {
-  constexpr float kNoise = 0.004F;
-  const Model model = ExampleModel(8000, 3, 300, kNoise);
+// Of the higher bands' red, with a palette of `size`.
+double PaletteError(const Model& model, size_t size) {
   const Palette palette =
-      BuildPalette({&model.sh[1].x, 48, 45, std::vector<float>(model.size(), 1)}, 1000);
+      BuildPalette({&model.sh[1].x, 48, 45, std::vector<float>(model.size(), 1)}, size);
   double squares = 0;
   for (size_t i = 0; i < model.size(); ++i) {
     for (size_t k = 0; k < 15; ++k) {
@@ -314,8 +313,18 @@ TEST(Palette, FindsPatternsAcrossGroups) {
                         model.sh[i * 16 + 1 + k].x);
     }
   }
-  // The patterns themselves deviate by 0.15.
-  EXPECT_LT(std::sqrt(squares / (8000 * 15)), 3 * kNoise);
+  return std::sqrt(squares / double(model.size() * 15));
+}
+
+// The patterns themselves deviate by 0.15.
+constexpr float kPatternNoise = 0.004F;
+
+TEST(Palette, FindsPatternsAcrossGroups) {
+  EXPECT_LT(PaletteError(ExampleModel(8000, 3, 300, kPatternNoise), 1000), 3 * kPatternNoise);
+}
+
+TEST(Palette, FillsEveryGroupOfALargeOneAndNoMore) {
+  EXPECT_LT(PaletteError(ExampleModel(30'000, 3, 300, kPatternNoise), 16'384), kPatternNoise);
 }
 
 }  // namespace

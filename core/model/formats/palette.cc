@@ -105,9 +105,10 @@ size_t PartitionByMass(std::span<Item> items, double share) {
   return low > 0 ? low : sort_and_count(items);  // Many keys may be equal.
 }
 
-// Labels the items first, first + 1, ... so that `parts` parts are compact and of like mass.
+// Labels the items first, first + 1, ... so that `parts` parts are compact and of like mass. Each
+// gets from 1 to `most` items.
 void Cut(const WeightedVectors& vectors, std::span<Item> items, uint32_t first, uint32_t parts,
-         Random random, std::vector<uint32_t>& labels) {
+         size_t most, Random random, std::vector<uint32_t>& labels) {
   if (parts == 1) {
     for (const Item& item : items) labels[item.index] = first;
     return;
@@ -121,20 +122,25 @@ void Cut(const WeightedVectors& vectors, std::span<Item> items, uint32_t first, 
   });
   const uint32_t low_parts = parts / 2, high_parts = parts - low_parts;
   size_t low = PartitionByMass(items, 1.0 * low_parts / parts);
-  if (const size_t room = Clamp<size_t>(low, low_parts, items.size() - high_parts); room != low)
+  const size_t count = items.size();
+  const size_t room = Clamp(low, Max<size_t>(low_parts, count - Min(count, high_parts * most)),
+                            Min(count - high_parts, low_parts * most));
+  if (room != low)
     std::ranges::nth_element(items, items.subspan(low = room).begin(), {}, &Item::key);
-  ParallelInvoke([&] { Cut(vectors, items.first(low), first, low_parts, random.Fork(0), labels); },
-                 [&] {
-                   Cut(vectors, items.subspan(low), first + low_parts, high_parts, random.Fork(1),
-                       labels);
-                 });
+  ParallelInvoke(
+      [&] { Cut(vectors, items.first(low), first, low_parts, most, random.Fork(0), labels); },
+      [&] {
+        Cut(vectors, items.subspan(low), first + low_parts, high_parts, most, random.Fork(1),
+            labels);
+      });
 }
 
-std::vector<uint32_t> CutIntoParts(const WeightedVectors& vectors, size_t parts, Random random) {
+std::vector<uint32_t> CutIntoParts(const WeightedVectors& vectors, size_t parts, size_t most,
+                                   Random random) {
   std::vector<Item> items(vectors.weights.size());
   for (uint32_t i = 0; i < items.size(); ++i) items[i] = {0, vectors.weights[i], i};
   std::vector<uint32_t> labels(items.size());
-  Cut(vectors, items, 0, parts, random, labels);
+  Cut(vectors, items, 0, parts, most, random, labels);
   return labels;
 }
 
@@ -303,7 +309,8 @@ Palette BuildPalette(const WeightedVectors& vectors, size_t size) {
     demand.weights[i] = std::pow(vectors.weights[i] * Dot(row, row), 0.7F) + 1e-20F;
   });
   const Random random(0);
-  Palette palette{std::vector<float>(size * vectors.width), CutIntoParts(demand, size, random)};
+  Palette palette{std::vector<float>(size * vectors.width),
+                  CutIntoParts(demand, size, demand.weights.size(), random)};
 
   const size_t group_count = CeilDiv(size, kGroupSize);
   const WeightedVectors entries{palette.entries.data(), vectors.width, vectors.width,
@@ -311,7 +318,8 @@ Palette BuildPalette(const WeightedVectors& vectors, size_t size) {
   std::vector<uint32_t> group_of_entry(size);
   for (size_t entry = 0; entry < size; ++entry) group_of_entry[entry] = entry / kGroupSize;
   for (int round = 0; round < kRounds; ++round) {
-    if (round > 0) group_of_entry = CutIntoParts(entries, group_count, random.Fork(round));
+    if (round > 0)
+      group_of_entry = CutIntoParts(entries, group_count, kGroupSize, random.Fork(round));
     Refine(vectors, group_of_entry, group_count, palette);
   }
   return palette;
