@@ -70,6 +70,7 @@ absl::Status TrainingOutputs::AfterAdvance(Trainer& trainer, const Progress& pro
   const int step = progress.step;
   Renderer& renderer = trainer.renderer();
   pauses_.erase(step);
+  if (trainer.done()) looks_ = trainer.looks();
   RETURN_IF_ERROR(RecordProgress({step, progress.loss, progress.gaussians}, progress.total_steps,
                                  renderer, scene_, scene_.background, report_));
   if (tests_.contains(step)) {
@@ -190,7 +191,8 @@ absl::Status TrainingOutputs::WriteExport(const Model& model, int steps,
   Presentation presentation = {job_.spec().name(), TrainedOn(CamerasOf(scene_)), arrangement_.up};
   Transform(presentation.cameras, arrangement_.placement);
   if (HasBudget(job_.spec().options(), format))
-    return ExportWithinBudget(job_, scene_, arrangement_, steps, model, presentation, format);
+    return ExportWithinBudget(job_, {scene_, looks_, steps}, arrangement_, model, presentation,
+                              format);
   if (format == "lod") {
     return ExportLevels(model, presentation, job_.result_folder() / kLodFolder,
                         {.on_progress = [&](double done) {

@@ -50,6 +50,7 @@ class TrainingOutputs {
   absl::Time next_preview_ = absl::InfinitePast();
   Report report_;
   Arrangement arrangement_;
+  std::vector<Look> looks_;  // Once training has ended.
 };
 
 }  // namespace splatkiln

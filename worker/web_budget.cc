@@ -46,9 +46,9 @@ absl::Status CheckBudgets(const v1::JobOptions& options) {
   return absl::OkStatus();
 }
 
-absl::Status ExportWithinBudget(Job& job, const Scene& scene, const Arrangement& arrangement,
-                                int steps, const Model& model, const Presentation& presentation,
-                                const std::string& format) {
+absl::Status ExportWithinBudget(Job& job, const TrainedWith& training,
+                                const Arrangement& arrangement, const Model& model,
+                                const Presentation& presentation, const std::string& format) {
   const v1::JobOptions& options = job.spec().options();
   const std::string name = "model." + format;
   ASSIGN_OR_RETURN(Backend* const backend, job.AcquireDevice());
@@ -57,14 +57,16 @@ absl::Status ExportWithinBudget(Job& job, const Scene& scene, const Arrangement&
   if (arrangement.cut_out) {
     Model in_place = model;
     Transform(in_place, arrangement.placement.Inverse());
-    ASSIGN_OR_RETURN(pictures, PicturesOf(*backend, std::move(in_place), scene));
+    ASSIGN_OR_RETURN(pictures, PicturesOf(*backend, std::move(in_place), training.scene));
   }
-  const Scene& teacher = arrangement.cut_out ? pictures : scene;
-  ASSIGN_OR_RETURN(const Recipe recipe, TuningRecipe(options, teacher, steps));
-  const Tuner tuner = {*backend, teacher, recipe, arrangement.placement, [&](int done) {
-                         job.SetActivity("fitting " + name, done, Max(done, steps));
-                         return job.CheckStop();
-                       }};
+  const Scene& teacher = arrangement.cut_out ? pictures : training.scene;
+  ASSIGN_OR_RETURN(const Recipe recipe, TuningRecipe(options, teacher, training.steps));
+  Tuner tuner = {*backend, teacher, recipe, arrangement.placement};
+  if (!arrangement.cut_out) tuner.looks = training.looks;
+  tuner.on_progress = [&](int done) {
+    job.SetActivity("fitting " + name, done, Max(done, training.steps));
+    return job.CheckStop();
+  };
   std::vector<std::string> warnings;
   ASSIGN_OR_RETURN(const size_t kept, ExportWithin(BytesOf(options), tuner, model, presentation,
                                                    job.result_folder() / name, warnings));

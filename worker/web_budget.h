@@ -5,6 +5,7 @@
 #include <string>
 
 #include "core/capture/scene.h"
+#include "core/math/look.h"
 #include "core/results/viewer/page.h"
 #include "worker/arrangement.h"
 #include "worker/job.h"
@@ -19,9 +20,15 @@ absl::Status CheckBudgets(const v1::JobOptions& options);
 
 bool HasBudget(const v1::JobOptions& options, const std::string& format);
 
-// Takes the device for a while. `steps` are those of the job's training.
-absl::Status ExportWithinBudget(Job& job, const Scene& scene, const Arrangement& arrangement,
-                                int steps, const Model& model, const Presentation& presentation,
-                                const std::string& format);
+struct TrainedWith {
+  const Scene& scene;
+  const std::vector<Look>& looks;
+  int steps;
+};
+
+// Takes the device for a while.
+absl::Status ExportWithinBudget(Job& job, const TrainedWith& training,
+                                const Arrangement& arrangement, const Model& model,
+                                const Presentation& presentation, const std::string& format);
 
 }  // namespace splatkiln

@@ -5,5 +5,3 @@ target_compile_definitions(export_bench PRIVATE
 add_executable(sweep sweep.cc)
 target_link_libraries(sweep PRIVATE splatkiln_core_cpu splatkiln_cuda splatkiln_core_results_budget splatkiln_core_results_evaluate splatkiln_core_capture_views)
 target_compile_options(sweep PRIVATE -O0)
-add_executable(spots spots.cc)
-target_link_libraries(spots PRIVATE splatkiln_core_cpu splatkiln_core_results_scale splatkiln_core_example splatkiln_cuda splatkiln_core_capture_views)

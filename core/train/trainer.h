@@ -54,6 +54,7 @@ class Trainer {
   absl::StatusOr<Checkpoint> SaveCheckpoint();
   // Draws the model as it stands, without copying it. Valid as long as the trainer.
   Renderer& renderer() { return renderer_; }
+  const std::vector<Look>& looks() const { return looks_.looks(); }
   // Whether the device has so much memory left that another job may start beside this one.
   bool LeavesRoom() const;
   // What the user should know of the run, such as that memory capped the Gaussians.

@@ -16,6 +16,8 @@ Recipe RecipeFor(const TuningStage& stage, int steps, const Model& model, Recipe
   recipe.sh_degree = model.sh_degree;
   recipe.filters.antialiasing = model.antialiased;
   recipe.resolution.full_size_iter = 0;
+  recipe.looks.even_exposure = recipe.looks.leave_out_transients =
+      kLookOff;  // None are sought anew.
   Recipe::Adam& adam = recipe.adam;
   const double shapes = stage.frozen == Frozen::kAllButColors ? 0 : stage.pace;
   adam.cooldown = kCooldown;
@@ -66,7 +68,8 @@ absl::StatusOr<Costs> Tuner::Tune(const TuningStage& stage, Model& model) {
   const TrainingFrame frame = TrainingFrame::Of(scene);
   Transform(model, placement.Inverse());
   ASSIGN_OR_RETURN(const auto trainer,
-                   Trainer::Resume(backend, scene, own, {.values = frame.Enter(std::move(model))}));
+                   Trainer::Resume(backend, scene, own,
+                                   {.values = frame.Enter(std::move(model)), .looks = looks}));
   for (Progress progress; progress.step < steps;) {
     ASSIGN_OR_RETURN(progress, trainer->Advance(steps));
     RETURN_IF_ERROR(on_progress(steps_done + progress.step));

@@ -28,9 +28,10 @@ struct Costs {
 
 struct Tuner {
   Backend& backend;
-  const Scene& scene;    // Only its training views are read.
-  Recipe recipe;         // Of the preset fast. Its growth is not used.
-  Similarity placement;  // From the scene's frame to the model's.
+  const Scene& scene;       // Only its training views are read.
+  Recipe recipe;            // Of the preset fast. Its growth is not used.
+  Similarity placement;     // From the scene's frame to the model's.
+  std::vector<Look> looks;  // Of the training views, as the model was trained with them. Or none.
   // Called between steps, with how many have run in all. An error ends the tuning.
   std::function<absl::Status(int)> on_progress = [](int) { return absl::OkStatus(); };
   int steps_done = 0;
