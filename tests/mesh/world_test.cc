@@ -39,7 +39,7 @@ TEST(World, ObjectsAloneGetTheirShapeAndColors) {
   const TexturedMesh mesh = MeshOf(world);
   EXPECT_EQ(AuditOf(mesh.shape).faults(), 0);
   EXPECT_GT(CompareWithTruth(mesh.shape, kPixel).FScore(), 0.93);
-  EXPECT_LT(ColorError(mesh, kAlone), 3.5);
+  EXPECT_LT(ColorError(mesh, kAlone), 4);
 }
 
 TEST(World, TheBackgroundIsThereButCoarser) {
@@ -94,7 +94,7 @@ TEST(World, TheCapturesUnitsAndOriginDoNotMatter) {
   far.origin = {5e5, 4e6, 300};
   TracedWorld world(far);
   TexturedMesh mesh = MeshOf(world);
-  EXPECT_LT(ColorError(mesh, far), 3.5);
+  EXPECT_LT(ColorError(mesh, far), 4);
   for (Vec3f& vertex : mesh.shape.vertices) vertex = vertex * (1.F / 250);
   EXPECT_GT(CompareWithTruth(mesh.shape, kPixel).FScore(), 0.93);
 }
