@@ -6,6 +6,7 @@
 #include "common/files.h"
 #include "common/status_macros.h"
 #include "core/posing/stored_poses.h"
+#include "worker/given_poses.h"
 
 namespace splatkiln {
 namespace {
@@ -52,10 +53,9 @@ absl::StatusOr<StageResult> ReadStageResult(const fs::path& folder) {
 }
 
 absl::Status WriteBlockPlan(const BlockPlan& plan, FoundPoses& poses, const fs::path& folder) {
-  if (poses) {
-    RETURN_IF_ERROR(poses.WriteInto(folder / kPoses));
+  if (poses.files.valid()) RETURN_IF_ERROR(poses.WriteInto(folder / kPoses));
+  if (poses)
     RETURN_IF_ERROR(WriteFileAtomically(folder / kPosing, {posing::ToJson(poses.summary)}));
-  }
   RETURN_IF_ERROR(WriteCheckpoint({.state = {.values = plan.start}}, folder / kStart));
   RETURN_IF_ERROR(WriteList(plan.photos, folder / kPhotos));
   RETURN_IF_ERROR(WriteFileAtomically(folder / kBlocks, {EncodeBlocks(plan.blocks)}));
@@ -74,18 +74,28 @@ absl::StatusOr<BlockPlan> ReadBlockPlan(const fs::path& folder) {
 }
 
 absl::StatusOr<Scene> LoadPlannedScene(const fs::path& folder, const PreparedCapture& capture,
-                                       const LoadOptions& options, FoundPoses* poses) {
-  if (!capture.bare) return LoadScene(capture.path, options);
-  ASSIGN_OR_RETURN(std::optional<Capture> posed,
+                                       const LoadOptions& options) {
+  ASSIGN_OR_RETURN(std::optional<Capture> own,
                    posing::PosesOfResult(CaptureFiles(), folder / kPoses));
-  if (!posed || !posing::FindPhotosOf(*capture.bare, *posed))
+  if (capture.bare) {
+    if (own && posing::FindPhotosOf(*capture.bare, *own))
+      return SceneOfCapture(*std::move(own), options);
     return absl::NotFoundError("the poses that were found are not of these photos");
-  if (poses != nullptr) {
-    ASSIGN_OR_RETURN(const std::string json, ReadWholeFile(folder / kPosing));
-    ASSIGN_OR_RETURN(poses->summary, posing::ParseSummary(json));
-    poses->files = std::async(std::launch::deferred, ReadFilesBelow, folder / kPoses);
   }
-  return SceneOfCapture(*std::move(posed), options);
+  if (!own) return LoadScene(capture.path, options);
+  ASSIGN_OR_RETURN(Capture adjusted, ReadWithPosesOf(*own, capture, options));
+  return SceneOfCapture(std::move(adjusted), options);
+}
+
+absl::StatusOr<FoundPoses> ReadPlannedPoses(const fs::path& folder) {
+  FoundPoses poses;
+  if (Exists(folder / kPoses))
+    poses.files = std::async(std::launch::deferred, ReadFilesBelow, folder / kPoses);
+  if (Exists(folder / kPosing)) {
+    ASSIGN_OR_RETURN(const std::string json, ReadWholeFile(folder / kPosing));
+    ASSIGN_OR_RETURN(poses.summary, posing::ParseSummary(json));
+  }
+  return poses;
 }
 
 }  // namespace splatkiln

@@ -31,9 +31,10 @@ struct BlockPlan {
 absl::Status WriteBlockPlan(const BlockPlan& plan, FoundPoses& poses,
                             const std::filesystem::path& folder);
 absl::StatusOr<BlockPlan> ReadBlockPlan(const std::filesystem::path& folder);
-// Loads with the poses that the plan has, if the job found any, and gives those in `poses`.
+// Loads with the poses that the coarse stage found or adjusted, if it did.
 absl::StatusOr<Scene> LoadPlannedScene(const std::filesystem::path& folder,
-                                       const PreparedCapture& capture, const LoadOptions& options,
-                                       FoundPoses* poses);
+                                       const PreparedCapture& capture, const LoadOptions& options);
+// Those poses, for the job's result.
+absl::StatusOr<FoundPoses> ReadPlannedPoses(const std::filesystem::path& folder);
 
 }  // namespace splatkiln

@@ -1,82 +1,51 @@
-// Training in blocks. A reconstruction runs once for each stage, and this says what differs:
+// The stages of a reconstruction in blocks, each of which is an attempt of its own:
 //
-//   kWhole --it must split--> kCoarse --> kBlock, for each part --> kMend, or kMerge
+//   TrainCoarseAndSplit --> TrainBlock, for each part --> MergeBlocks
 //
-// Only kWhole and the last two publish. docs/large-captures.md describes the method.
+// docs/large-captures.md describes the method.
 #pragma once
 
-#include <memory>
 #include <optional>
-#include <string>
+#include <vector>
 
-#include "core/backend/backend.h"
-#include "core/recipe/recipe.h"
-#include "worker/block_files.h"
+#include "core/capture/sources/prepare_capture.h"
+#include "core/train/capture_mark.h"
+#include "worker/block_room.h"
 #include "worker/job.h"
+#include "worker/job_poses.h"
 
 namespace splatkiln {
 
-class Blocks {
- public:
-  enum class Stage {
-    kWhole,
-    kCoarse,
-    kBlock,
-    kMend,
-    kMerge,  // The device has no room to mend the merged model, so nothing trains.
-  };
+class TrainingOutputs;
 
-  // What a stage after kCoarse begins with.
-  struct Start {
-    Scene scene;
-    CaptureMark mark;
-    Model model;
-    FoundPoses poses;
-    double seconds = 0;  // That earlier stages trained for.
-  };
-
-  explicit Blocks(Job& job) : job_(job) {}
-
-  // None for a job that was not split, and where the capture has changed since or the earlier
-  // stages' files are lost. A block then has nothing to do, and its job starts afresh as kWhole.
-  absl::StatusOr<std::optional<Start>> Continue(const PreparedCapture& capture);
-
-  // Turns kWhole into kCoarse if the job asks for blocks or needs them, and then thins `start`.
-  // Turns kMend into kMerge if need be.
-  absl::Status FitToDevice(Backend& backend, const Scene& scene, const Recipe& recipe,
-                           Model& start);
-
-  Stage stage() const { return stage_; }
-  bool publishes() const { return stage_ != Stage::kCoarse && stage_ != Stage::kBlock; }
-  const char* activity() const;
-  // Tells this stage's checkpoints from those of the job's others.
-  std::string checkpoint_extension() const;
-  Knobs StageKnobs(const Knobs& given) const;
-  // What the job's result reports, whatever this stage's is.
-  const Recipe& WholeRecipe(const Recipe& own) const {
-    return stage_ == Stage::kWhole ? own : whole_;
-  }
-
-  // For kMerge.
-  std::unique_ptr<Renderer> OpenRenderer(Backend& backend, const Scene& scene, const Model& model);
-  // Ends a stage that does not publish.
-  absl::Status HandOn(CheckpointFile trained, const Scene& scene, FoundPoses& poses);
-
- private:
-  absl::StatusOr<Start> StartBlock(const PreparedCapture& capture, BlockPlan& plan);
-  absl::StatusOr<Start> StartMend(const PreparedCapture& capture, BlockPlan& plan);
-  absl::StatusOr<Model> Merge(const BlockPlan& plan, double& seconds);
-  absl::Status Decide(Backend& backend, const Scene& scene, const Recipe& recipe);
-
-  Job& job_;
-  Stage stage_ = Stage::kWhole;
-  Recipe whole_;
-  int count_ = 1;
-  int64_t room_ = 0;  // For Gaussians on the device.
-  Model start_;
-  Block block_;
-  size_t whole_views_ = 0, surroundings_ = 0, merged_ = 0;
-  std::unique_ptr<Backend> host_;
+// What training the whole at once would have begun with.
+struct WholeStart {
+  Scene& scene;
+  const CaptureMark& mark;
+  FoundPoses& poses;
+  Model model;
 };
+
+// `outputs` shows previews meanwhile.
+absl::Status TrainCoarseAndSplit(Job& job, const SplitDecision& split, WholeStart start,
+                                 TrainingOutputs& outputs);
+
+// Succeeds without a result if the capture has changed since the split, or the coarse stage's files
+// are lost. MergeBlocks then finds the same.
+absl::Status TrainBlock(Job& job, const PreparedCapture& capture);
+
+struct MergedBlocks {
+  Scene scene;
+  CaptureMark mark;
+  FoundPoses poses;
+  Model model;
+  std::vector<Look> looks;
+  Recipe whole;
+  Knobs mending;       // For a short run in which the blocks settle against one another.
+  double seconds = 0;  // That the earlier stages trained for.
+};
+
+// None, with a warning, if the job must start afresh.
+absl::StatusOr<std::optional<MergedBlocks>> MergeBlocks(Job& job, const PreparedCapture& capture);
 
 }  // namespace splatkiln

@@ -17,10 +17,8 @@ namespace splatkiln {
 // so a worker that has lost its lease cannot disturb the one that holds it.
 class Checkpoints {
  public:
-  explicit Checkpoints(Job& job) : job_(job) {}
-
-  // A job of several stages has a series for each.
-  void UseExtension(std::string extension) { extension_ = std::move(extension); }
+  // A job of several stages has a series for each, told apart by the files' `extension`.
+  Checkpoints(Job& job, std::string extension) : job_(job), extension_(std::move(extension)) {}
 
   // Warns of damaged ones and passes over them, and gives none if the newest is of another capture
   // than `scene`, whose mark is `capture`.
@@ -41,7 +39,7 @@ class Checkpoints {
   absl::StatusOr<bool> AdoptVersionOne(const Scene& scene, CheckpointFile& checkpoint) const;
 
   Job& job_;
-  std::string extension_ = ".checkpoint";
+  const std::string extension_;
   std::optional<absl::Time> last_time_;
   std::optional<int> misfit_step_;
   bool warned_ = false;

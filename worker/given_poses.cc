@@ -115,22 +115,28 @@ absl::StatusOr<bool> RefineJobPoses(Job& job, const PreparedCapture& prepared, i
   return true;
 }
 
-absl::StatusOr<Scene> LoadSceneForJobModel(Job& job, const PreparedCapture& prepared,
-                                           const LoadOptions& options, FoundPoses* poses) {
-  ASSIGN_OR_RETURN(const std::optional<Capture> own, ReadPosesOfJobModel(job));
-  if (!own) return LoadScene(prepared.path, options);
+absl::StatusOr<Capture> ReadWithPosesOf(const Capture& own, const PreparedCapture& prepared,
+                                        const LoadOptions& options) {
   ASSIGN_OR_RETURN(Capture capture,
                    ReadCapture(CaptureFiles(options.root), prepared.path, options.images));
   std::map<std::string, const PosedPhoto*> by_name;
-  for (const PosedPhoto& photo : own->photos()) by_name[photo.name] = &photo;
+  for (const PosedPhoto& photo : own.photos()) by_name[photo.name] = &photo;
   const auto first_lens = LensId(capture.reconstruction.lenses.size());
-  std::ranges::copy(own->reconstruction.lenses, std::back_inserter(capture.reconstruction.lenses));
+  std::ranges::copy(own.reconstruction.lenses, std::back_inserter(capture.reconstruction.lenses));
   for (PosedPhoto& photo : capture.photos()) {
     const auto same = by_name.find(photo.name);
     if (same == by_name.end()) continue;
     const PosedPhoto& its = *same->second;
     photo = {photo.id, its.name, first_lens + its.lens, its.rotation, its.translation};
   }
+  return capture;
+}
+
+absl::StatusOr<Scene> LoadSceneForJobModel(Job& job, const PreparedCapture& prepared,
+                                           const LoadOptions& options, FoundPoses* poses) {
+  ASSIGN_OR_RETURN(const std::optional<Capture> own, ReadPosesOfJobModel(job));
+  if (!own) return LoadScene(prepared.path, options);
+  ASSIGN_OR_RETURN(Capture capture, ReadWithPosesOf(*own, prepared, options));
   if (poses != nullptr) poses->files = FilesOf(capture.reconstruction);
   return SceneOfCapture(std::move(capture), options);
 }

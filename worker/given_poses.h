@@ -11,6 +11,11 @@ namespace splatkiln {
 absl::StatusOr<bool> RefineJobPoses(Job& job, const PreparedCapture& prepared, int iterations,
                                     Scene& scene, FoundPoses& poses);
 
+// Reads the posed capture, and gives its photos the poses and lenses that their names have in
+// `own`.
+absl::StatusOr<Capture> ReadWithPosesOf(const Capture& own, const PreparedCapture& prepared,
+                                        const LoadOptions& options);
+
 // The scene, with the poses and lenses of the result that the input "model" is part of, if that
 // has any. A job that adjusted them made a model that is true to those alone. `poses` may be null.
 absl::StatusOr<Scene> LoadSceneForJobModel(Job& job, const PreparedCapture& prepared,

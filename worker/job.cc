@@ -159,7 +159,7 @@ void Job::AddLine(v1::LogLine::Level level, const std::string& text) {
   const bool is_warning = level == v1::LogLine::WARNING;
   Log(is_warning ? LogLevel::kWarning : LogLevel::kInfo, valid, lease().job_id());
   const std::lock_guard lock(mutex_);
-  if (is_warning) warnings_.push_back(valid);
+  if (is_warning && std::ranges::count(warnings_, valid) == 0) warnings_.push_back(valid);
   if (report_.log_size() >= kMaxUnsentLines) return;
   v1::LogLine* line = report_.add_log();
   line->set_level(level);

@@ -54,6 +54,12 @@ absl::Status FoundPoses::WriteInto(const fs::path& folder) {
   return WriteFiles(folder, made);
 }
 
+void SetPosingMetrics(Job& job, const posing::Summary& summary) {
+  job.SetMetric("photos", summary.photos);
+  job.SetMetric("posed", summary.posed);
+  job.SetMetric("points", double(summary.points));
+}
+
 absl::StatusOr<Capture> PoseJobPhotos(Job& job, const PreparedCapture& prepared,
                                       FoundPoses& found) {
   const absl::Time start = absl::Now();
@@ -76,9 +82,7 @@ absl::StatusOr<Capture> PoseJobPhotos(Job& job, const PreparedCapture& prepared,
   found.seconds = absl::ToDoubleSeconds(absl::Now() - start);
   job.Info(posing::Headline(found.summary) + (entry ? ", in an earlier job" : ""));
   for (const std::string& warning : posing::Warnings(found.summary)) job.Warn(warning);
-  job.SetMetric("photos", found.summary.photos);
-  job.SetMetric("posed", found.summary.posed);
-  job.SetMetric("points", double(found.summary.points));
+  SetPosingMetrics(job, found.summary);
   found.files = std::async(
       std::launch::async,
       [=, &job, model = posed.capture.reconstruction,

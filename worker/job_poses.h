@@ -34,6 +34,8 @@ struct FoundPoses {
   absl::Status WriteInto(const std::filesystem::path& folder);
 };
 
+void SetPosingMetrics(Job& job, const posing::Summary& summary);
+
 // `prepared` must have bare photos. Takes poses from the cache where it can, and otherwise holds
 // the device while it finds and matches features. What it left out becomes the job's warnings.
 absl::StatusOr<Capture> PoseJobPhotos(Job& job, const PreparedCapture& prepared, FoundPoses& found);

@@ -8,26 +8,25 @@
 
 namespace splatkiln {
 
-CullingRenderer::CullingRenderer(std::vector<Backend*> backends, size_t memory_limit, Model model,
+CullingRenderer::CullingRenderer(Backend& device, size_t memory_limit,
+                                 std::unique_ptr<Backend> host, Model model,
                                  const TrainingFrame& frame)
-    : backends_(std::move(backends)),
+    : device_(device),
       memory_limit_(memory_limit),
+      host_(std::move(host)),
       model_(std::move(model)),
       frame_(frame) {}
 
 template <typename Result, typename Use>
 absl::StatusOr<Result> CullingRenderer::WithPieceInView(const Camera& camera, const Use& use) {
   const Checkpoint state = {.values = frame_.Enter(PieceOf(model_, culler_.InView(camera)))};
-  absl::StatusOr<Result> result;
-  for (size_t i = 0; i < backends_.size(); ++i) {
-    result = [&]() -> absl::StatusOr<Result> {
-      ASSIGN_OR_RETURN(auto session,
-                       backends_[i]->Open(state, {.memory_limit = i == 0 ? memory_limit_ : 0}));
-      SessionRenderer renderer(std::move(session), frame_, model_.antialiased);
-      return use(renderer);
-    }();
-    if (!absl::IsResourceExhausted(result.status())) break;
-  }
+  const auto use_on = [&](Backend& backend, size_t memory_limit) -> absl::StatusOr<Result> {
+    ASSIGN_OR_RETURN(auto session, backend.Open(state, {.memory_limit = memory_limit}));
+    SessionRenderer renderer(std::move(session), frame_, model_.antialiased);
+    return use(renderer);
+  };
+  absl::StatusOr<Result> result = use_on(device_, memory_limit_);
+  if (absl::IsResourceExhausted(result.status())) return use_on(*host_, 0);
   return result;
 }
 

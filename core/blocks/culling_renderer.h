@@ -1,7 +1,6 @@
 #pragma once
 
 #include <memory>
-#include <vector>
 
 #include "core/backend/backend.h"
 #include "core/blocks/culler.h"
@@ -12,8 +11,8 @@ namespace splatkiln {
 // Draws a model that is too large for the device, by putting there only what each camera sees.
 class CullingRenderer final : public Renderer {
  public:
-  // A view that is too much for one of the `backends` goes to the next. They outlive this.
-  CullingRenderer(std::vector<Backend*> backends, size_t memory_limit, Model model,
+  // `device` outlives this. A view that is too much for it and its `memory_limit` goes to `host`.
+  CullingRenderer(Backend& device, size_t memory_limit, std::unique_ptr<Backend> host, Model model,
                   const TrainingFrame& frame);
 
   absl::StatusOr<Frame> Render(const Camera& camera, const RenderOptions& options) override;
@@ -23,8 +22,9 @@ class CullingRenderer final : public Renderer {
   template <typename Result, typename Use>
   absl::StatusOr<Result> WithPieceInView(const Camera& camera, const Use& use);
 
-  const std::vector<Backend*> backends_;
-  const size_t memory_limit_;  // Of the first.
+  Backend& device_;
+  const size_t memory_limit_;
+  const std::unique_ptr<Backend> host_;
   const Model model_;
   const TrainingFrame frame_;
   const Culler culler_{model_};

@@ -3,6 +3,8 @@
 #include <algorithm>
 #include <cmath>
 
+#include "core/train/looks/look_learner.h"
+
 namespace splatkiln {
 namespace {
 
@@ -13,12 +15,10 @@ const double kCoarseSteps = getenv("kCoarseSteps") ? atof(getenv("kCoarseSteps")
 const double kBlockSteps = getenv("kBlockSteps")
                                ? atof(getenv("kBlockSteps"))
                                : 1.0;  // And by the share of the photos that the block has.
-const double kMendSteps = getenv("kMendSteps") ? atof(getenv("kMendSteps")) : 0.1;
+const double kMendSteps = getenv("kMendSteps") ? atof(getenv("kMendSteps")) : 0.08;
 // Of each side of the photos.
 const double kCoarseResolution =
     getenv("kCoarseResolution") ? atof(getenv("kCoarseResolution")) : 0.5;
-const double kFirstBlockResolution =
-    getenv("kFirstBlockResolution") ? atof(getenv("kFirstBlockResolution")) : 0.3;
 const double kMendRates = getenv("kMendRates") ? atof(getenv("kMendRates")) : 0.3;
 
 constexpr double kTolerableExcess = 1.25;
@@ -47,6 +47,11 @@ Knobs Sized(Knobs knobs, const Recipe& whole, int steps, int64_t gaussians) {
   return knobs;
 }
 
+// Blocks that each learnt the photos' looks would each settle on another average exposure.
+void KeepCoarseLooks(Knobs& knobs) {
+  knobs["even_exposure"] = knobs["leave_out_transients"] = kLookOff;
+}
+
 }  // namespace
 
 int BlocksNeeded(const Recipe& whole, int64_t room) {
@@ -58,13 +63,15 @@ int BlocksNeeded(const Recipe& whole, int64_t room) {
 }
 
 Knobs CoarseKnobs(const Knobs& given, const Recipe& whole, int64_t room) {
-  const int steps = Share(kCoarseSteps, whole.iterations);
+  int steps = Share(kCoarseSteps, whole.iterations);
+  // It learns the photos' looks for all stages.
+  if (whole.iterations >= kFewestStepsForRemedies) steps = std::max(steps, kFewestStepsForRemedies);
   Knobs knobs = Sized(given, whole, steps, CoarseGaussians(whole, room));
   knobs["filter_3d"] = 0;  // It is baked into a stage's result, and the blocks' is the one to have.
   // The rise to full size is cut short.
   const double first = whole.resolution.initial_resolution;
-  knobs["full_size_iter"] =
-      std::min(1e8, std::ceil(steps * (1 - first) / (kCoarseResolution - first)));
+  const double rise = std::max(kCoarseResolution - first, 1e-3);
+  knobs["full_size_iter"] = std::min(1e8, std::ceil(steps * (1 - first) / rise));
   return knobs;
 }
 
@@ -80,12 +87,19 @@ Knobs BlockKnobs(const Knobs& given, const Recipe& whole, size_t views, const Bl
                  size_t surroundings) {
   Knobs knobs = Sized(given, whole, BlockSteps(whole, views, block),
                       Share(block.share, whole.max_gaussians) + int64_t(surroundings));
-  knobs["initial_resolution"] = kFirstBlockResolution;
+  KeepCoarseLooks(knobs);
   return knobs;
 }
 
-Knobs MendKnobs(const Knobs& given, const Recipe& whole, size_t gaussians) {
-  Knobs knobs = Sized(given, whole, Share(kMendSteps, whole.iterations), int64_t(gaussians));
+Knobs MendKnobs(const Knobs& given, const Recipe& whole, size_t views,
+                const std::vector<Block>& blocks, size_t gaussians) {
+  constexpr double kFewestSteps = 0.05, kMostSteps = 0.5;
+  // There is the more to settle, the more blocks a photo shows.
+  double blocks_per_view = 0;
+  for (const Block& block : blocks) blocks_per_view += double(block.views.size()) / double(views);
+  const double share = std::clamp(kMendSteps * (blocks_per_view - 1), kFewestSteps, kMostSteps);
+  Knobs knobs = Sized(given, whole, Share(share, whole.iterations), int64_t(gaussians));
+  KeepCoarseLooks(knobs);
   const Recipe::Adam& adam = whole.adam;
   knobs["densify_until_iter"] = knobs["full_size_iter"] = 0;
   knobs["filter_3d"] = 0;

@@ -25,6 +25,7 @@ Knobs BlockKnobs(const Knobs& given, const Recipe& whole, size_t views, const Bl
                  size_t surroundings);
 
 // A short run without growth, in which the merged blocks settle against one another.
-Knobs MendKnobs(const Knobs& given, const Recipe& whole, size_t gaussians);
+Knobs MendKnobs(const Knobs& given, const Recipe& whole, size_t views,
+                const std::vector<Block>& blocks, size_t gaussians);
 
 }  // namespace splatkiln

@@ -44,7 +44,7 @@ class MemoryBudget {
       prices_.pair += SurfaceBlender::kBytesPerPair;
     }
     for (const View& view : options.views) {
-      pixels_ = std::max(pixels_, size_t(view.photo.width) * view.photo.height);
+      pixels_ = std::max(pixels_, size_t(view.camera.width) * view.camera.height);
     }
   }
 

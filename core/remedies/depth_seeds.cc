@@ -84,17 +84,18 @@ std::optional<DepthScale> FitScale(const std::vector<Sighting>& sightings) {
 std::vector<SeedPoint> LiftPoints(const View& view, size_t count, Random random,
                                   absl::FunctionRef<double(Vec2<double> pixel)> depth_at) {
   const Camera& camera = view.camera;
+  const HeldPhoto photo = view.PixelsOrBlur();
   std::vector<SeedPoint> points;
   for (size_t i = 0; i < count; ++i) {
     const Vec3d share = random.Fork(i).Uniform3().As<double>();
     const Vec2<double> pixel = {share.x * camera.width, share.y * camera.height};
     const size_t index = size_t(pixel.y) * camera.width + size_t(pixel.x);
     const auto blank = [&](const auto& plane) { return !plane.empty() && plane[index] < 128; };
-    if (blank(view.photo.alpha) || blank(view.photo.weight)) continue;
+    if (blank(photo->alpha) || blank(photo->weight)) continue;
     const double depth = depth_at(pixel);
     if (depth == 0) continue;
     const Vec3d point = Unproject(camera, pixel, depth);
-    const uint8_t* rgb = &view.photo.rgb[3 * index];
+    const uint8_t* rgb = &photo->rgb[3 * index];
     points.push_back(
         {camera.rotation.TransposeTimes(point - camera.translation), {rgb[0], rgb[1], rgb[2]}});
   }

@@ -71,9 +71,10 @@ absl::StatusOr<bool> LinesUpWith(Renderer& renderer, const View& view, Vec3f bac
           std::min(Brightness(frame.color[y * frame.width + x]), 1.F);
     }
   }
+  ASSIGN_OR_RETURN(const HeldPhoto pixels, view.Pixels());
   for (int i = 0; i < width * height; ++i) {
     photo.brightness[i] = Brightness(
-        SamplePhoto(BytesOf(view.photo), width, height, i % width, i / width, background).color);
+        SamplePhoto(BytesOf(*pixels), width, height, i % width, i / width, background).color);
   }
   return MatchesBestInPlace(render, photo);
 }

@@ -65,10 +65,12 @@ void BakeSmoothing(const std::vector<Viewpoint<float>>& views, Model& model) {
 }  // namespace
 
 absl::StatusOr<std::unique_ptr<Trainer>> Trainer::Start(Backend& backend, const Scene& scene,
-                                                        const Recipe& recipe, const Model& start) {
+                                                        const Recipe& recipe, const Model& start,
+                                                        std::vector<Look> looks) {
   const Clock::time_point began = Clock::now();
   const Checkpoint state = {
-      .values = WithShDegree(TrainingFrame::Of(scene).Enter(start), recipe.sh_degree)};
+      .values = WithShDegree(TrainingFrame::Of(scene).Enter(start), recipe.sh_degree),
+      .looks = std::move(looks)};
   ASSIGN_OR_RETURN(auto trainer, Resume(backend, scene, recipe, state));
   RETURN_IF_ERROR(trainer->session().Refine({}));
   trainer->seconds_ = SecondsSince(began);
@@ -89,14 +91,15 @@ absl::StatusOr<std::unique_ptr<Trainer>> Trainer::Resume(Backend& backend, const
       .smoothing_views = SmoothingViews(scene, recipe, frame),
       .fits_surfaces = recipe.mesh};
   ASSIGN_OR_RETURN(auto session, backend.Open(checkpoint, options));
+  const int repeats = backend.name() == "cpu" ? 1 : RepeatsToHideDecoding(scene, recipe.iterations);
   return std::unique_ptr<Trainer>(
-      new Trainer(std::move(session), scene, recipe, frame, checkpoint));
+      new Trainer(std::move(session), scene, recipe, frame, checkpoint, repeats));
 }
 
 Trainer::Trainer(std::unique_ptr<Session> session, const Scene& scene, const Recipe& recipe,
-                 const TrainingFrame& frame, const Checkpoint& state)
+                 const TrainingFrame& frame, const Checkpoint& state, int repeats)
     : recipe_(recipe),
-      schedule_(recipe, scene, frame, ShDegreeInUse(state.values)),
+      schedule_(recipe, scene, frame, ShDegreeInUse(state.values), repeats),
       looks_(scene, recipe, state.looks),
       smoothing_views_(SmoothingViews(scene, recipe, frame)),
       renderer_(std::move(session), frame, recipe.filters.antialiasing),

@@ -39,8 +39,10 @@ struct Progress {
 class Trainer {
  public:
   // `start` is in the capture's frame: SeedModel's, or a finished model to train further.
+  // `looks` are those that an earlier run has learnt of the training views, or none.
   static absl::StatusOr<std::unique_ptr<Trainer>> Start(Backend& backend, const Scene& scene,
-                                                        const Recipe& recipe, const Model& start);
+                                                        const Recipe& recipe, const Model& start,
+                                                        std::vector<Look> looks = {});
   // `scene` and `recipe` are those that the checkpoint was made with.
   static absl::StatusOr<std::unique_ptr<Trainer>> Resume(Backend& backend, const Scene& scene,
                                                          const Recipe& recipe,
@@ -52,9 +54,9 @@ class Trainer {
 
   absl::StatusOr<Model> ExportModel();  // In the capture's frame.
   absl::StatusOr<Checkpoint> SaveCheckpoint();
+  const std::vector<Look>& looks() const { return looks_.looks(); }
   // Draws the model as it stands, without copying it. Valid as long as the trainer.
   Renderer& renderer() { return renderer_; }
-  const std::vector<Look>& looks() const { return looks_.looks(); }
   // Whether the device has so much memory left that another job may start beside this one.
   bool LeavesRoom() const;
   // What the user should know of the run, such as that memory capped the Gaussians.
@@ -62,7 +64,7 @@ class Trainer {
 
  private:
   Trainer(std::unique_ptr<Session> session, const Scene& scene, const Recipe& recipe,
-          const TrainingFrame& frame, const Checkpoint& state);
+          const TrainingFrame& frame, const Checkpoint& state, int repeats);
 
   Session& session() const { return renderer_.session(); }
   absl::Status Refine();

@@ -51,7 +51,8 @@ class CudaSession final : public Session {
     const size_t planned =
         prices_.Planned(options.expected_gaussians, tiles_ * kTileSide * kTileSide);
     const size_t spare = budget_.limit - std::min(budget_.limit, planned);
-    RETURN_IF_ERROR(photos_.Reset(std::min(spare, budget_.limit / 3)));
+    const size_t least = std::min(photos_.RoomForRepeats(), budget_.limit / 8);
+    RETURN_IF_ERROR(photos_.Reset(std::clamp(spare, least, budget_.limit / 3)));
     photo_share_ = photos_.bytes();
 
     const size_t capacity = std::max({int64_t{1}, int64_t(state.values.size()),

@@ -85,7 +85,7 @@ TEST(CullingRenderer, DrawsWhatTheWholeModelWould) {
   SessionRenderer whole(Must(backend->Open({.values = frame.Enter(strip.model)}, {})), frame,
                         false);
   // The first backend has room for some views only.
-  CullingRenderer culling({backend.get(), backend.get()}, 1 << 20, strip.model, frame);
+  CullingRenderer culling(*backend, 1 << 20, OpenCpuBackend(), strip.model, frame);
   const Vec3d middle = strip.model.offset + Vec3d{40, -0.3, 0};
   const Camera along =
       LookingAt({64, 48, 30, 30, 5, 40}, middle, middle + Vec3d{1, 0, 0}, {0, -1, 0});

@@ -169,6 +169,8 @@ absl::Status LookLearner::Review(int step, Draw draw) {
 }
 
 std::vector<std::string> LookLearner::Notes() const {
+  // Any looks are then an earlier run's, which has told of them.
+  if (use_.even_exposure == kLookOff && use_.leave_out_transients == kLookOff) return {};
   if (Insists(use_) && scene_.train.size() < kFewestPhotos) {
     return {absl::StrFormat("No photo was corrected: that takes at least %d training photos.",
                             kFewestPhotos)};
