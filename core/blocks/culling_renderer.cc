@@ -3,7 +3,7 @@
 #include <utility>
 
 #include "common/status_macros.h"
-#include "core/blocks/pieces.h"
+#include "core/model/edits.h"
 #include "core/train/session_renderer.h"
 
 namespace splatkiln {
@@ -19,7 +19,7 @@ CullingRenderer::CullingRenderer(Backend& device, size_t memory_limit,
 
 template <typename Result, typename Use>
 absl::StatusOr<Result> CullingRenderer::WithPieceInView(const Camera& camera, const Use& use) {
-  const Checkpoint state = {.values = frame_.Enter(PieceOf(model_, culler_.InView(camera)))};
+  const Checkpoint state = {.values = frame_.Enter(Picked(model_, culler_.InView(camera)))};
   const auto use_on = [&](Backend& backend, size_t memory_limit) -> absl::StatusOr<Result> {
     ASSIGN_OR_RETURN(auto session, backend.Open(state, {.memory_limit = memory_limit}));
     SessionRenderer renderer(std::move(session), frame_, model_.antialiased);

@@ -25,14 +25,6 @@ void CopyGaussian(const Model& from, size_t source, Model& to, size_t target) {
 
 }  // namespace
 
-Model PieceOf(const Model& model, absl::Span<const uint32_t> gaussians) {
-  Model piece = {
-      .sh_degree = model.sh_degree, .antialiased = model.antialiased, .offset = model.offset};
-  piece.Resize(gaussians.size());
-  ParallelFor(piece.size(), [&](size_t i) { CopyGaussian(model, gaussians[i], piece, i); });
-  return piece;
-}
-
 void AddPieces(std::vector<Model> pieces, Model& whole) {
   size_t first = whole.size(), count = first;
   for (const Model& piece : pieces) count += piece.size();

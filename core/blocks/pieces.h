@@ -1,7 +1,6 @@
 // Taking a model apart, and putting one together.
 #pragma once
 
-#include <cstdint>
 #include <vector>
 
 #include "absl/types/span.h"
@@ -9,8 +8,6 @@
 #include "core/model/model.h"
 
 namespace splatkiln {
-
-Model PieceOf(const Model& model, absl::Span<const uint32_t> gaussians);
 
 // All have one SH degree. `whole` keeps its offset.
 void AddPieces(std::vector<Model> pieces, Model& whole);

@@ -1,6 +1,7 @@
 // Photos that are decoded on demand, and the budget of a card.
 #include <cstdlib>
 #include <future>
+#include <map>
 
 #include "common/files.h"
 #include "core/backend/device_memory.h"
@@ -10,6 +11,7 @@
 #include "core/train/capture_mark.h"
 #include "core/train/seed_model.h"
 #include "core/train/trainer.h"
+#include "core/train/view_order.h"
 #include "cuda/backend.h"
 #include "tests/capture/support.h"
 
@@ -88,11 +90,15 @@ TEST_F(OnDemandTest, CudaStreamsThem) {
   ASSERT_EQ(backend.status(), absl::OkStatus());
   example_.photos = 160;
   Write(kColmapBinary, example_);
-  const double whole = Must(Train(**backend, Load({.eval = true}))).psnr;
+  const Knobs passes = {{"iterations", 20 * 140}};  // So that photos are repeated.
+  const double whole = Must(Train(**backend, Load({.eval = true}), passes)).psnr;
   const Scene lazy = Load({.eval = true, .photo_memory = kRoom});
   // The second leaves room for only some of the photos.
-  for (const double mebibytes : {0, 4})
-    EXPECT_NEAR(Must(Train(**backend, lazy, {{"memory_limit_mib", mebibytes}})).psnr, whole, 0.3);
+  for (const double mebibytes : {0, 5}) {
+    Knobs knobs = passes;
+    knobs["memory_limit_mib"] = mebibytes;
+    EXPECT_NEAR(Must(Train(**backend, lazy, knobs)).psnr, whole, 0.5);
+  }
 }
 
 TEST_F(OnDemandTest, APhotoThatChangesOrGoesIsNamed) {
@@ -125,6 +131,32 @@ TEST(PhotosAheadTest, DecodesEachOnceAndNeverFarAhead) {
     EXPECT_EQ(Must(ahead.Take(views[4000]))->width, 4000);
   }
   EXPECT_THAT(decoded.load(), testing::AnyOf(101, 102));  // Memory has room for only one.
+}
+
+TEST(ViewOrderTest, APassHasEachViewEquallyOftenAndItsRepeatsCloseTogether) {
+  constexpr int kViews = 500;
+  for (int repeats = 1; repeats <= ViewOrder::kMostRepeats; ++repeats) {
+    ViewOrder order(kViews, repeats, Random(1));
+    std::map<int, int> uses, last_step;
+    int decodes = 0;
+    for (int step = order.steps_per_pass() + 1; step <= 2 * order.steps_per_pass(); ++step) {
+      const int view = order.At(step), gap = step - std::exchange(last_step[view], step);
+      EXPECT_GT(gap, 20);
+      if (gap > ViewOrder::kMostStepsBetweenRepeats) ++decodes;
+      ++uses[view];
+    }
+    EXPECT_THAT(uses, testing::AllOf(testing::SizeIs(kViews),
+                                     testing::Each(testing::Pair(testing::_, repeats))));
+    EXPECT_LE(decodes, kViews + ViewOrder::kMostStepsBetweenRepeats);
+  }
+}
+
+TEST_F(OnDemandTest, OnlyLongRunsOnSuchPhotosRepeatThem) {
+  Write(kColmapBinary, example_);
+  const Scene lazy = Load({.photo_memory = 2 * kPhotoBytes});
+  EXPECT_EQ(RepeatsToHideDecoding(lazy, 12 * 20), 4);
+  EXPECT_EQ(RepeatsToHideDecoding(lazy, 12 * 9), 1);
+  EXPECT_EQ(RepeatsToHideDecoding(Load({}), 12 * 20), 1);
 }
 
 TEST(DeviceMemoryTest, JobsShareItAndWaitForOneAnother) {

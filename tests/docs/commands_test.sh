@@ -119,6 +119,14 @@ case $2 in
     expect_model out/model.ply
     cmp {out,poses}/sparse/0/cameras.bin
     ;;
+  large-captures)
+    ln -s garden survey
+    shown '^splatkiln run '
+    test -s out/lod/lod-meta.json
+    start_service
+    job=$(shown '^splatkiln submit ' | tail -1)
+    splatkiln wait --json "$job" | jq -e '.metrics.blocks > 1'
+    ;;
   meshes)
     steps=150 shown '^splatkiln run '
     shown '^splatkiln mesh ' -e 's| *#.*| --resolution 8|'

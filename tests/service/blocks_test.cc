@@ -2,9 +2,13 @@
 #include <nlohmann/json.hpp>
 
 #include "common/files.h"
+#include "core/capture/readers/colmap_project.h"
+#include "core/capture/writers/pose_files.h"
 #include "core/example/example_scene.h"
+#include "core/math/random.h"
 #include "core/model/formats/ply.h"
 #include "proto/messages.h"
+#include "tests/posing/town.h"
 #include "tests/service/cluster.h"
 
 namespace splatkiln {
@@ -64,6 +68,32 @@ TEST_F(BlocksTest, GiveOneResultAsGoodAsOneJobs) {
   config.erase("export");
   config["blocks"] = "auto";
   EXPECT_EQ(config, nlohmann::json::parse(File(whole, "config.json")));
+}
+
+// Through `run`, whose lease is so long that nothing may wait for one.
+TEST_F(BlocksTest, AllStagesShareThePosesThatTheFirstFoundOrAdjusted) {
+  const std::filesystem::path town = folder_ / "town";
+  posing::Town().WritePhotos(posing::Orbit(9, 0.25, posing::PlainLens(200, 150)), town / "images");
+  const auto run = [&](const Words& arguments, const std::string& result) {
+    const Finished finished =
+        RunProgram(Join({SiblingProgram("splatkiln"), "run", "-o", folder_ / result, "--blocks=2",
+                         "-r2", "--iterations=80", "--max-gaussians=2000", "--exposure=on"},
+                        arguments),
+                   {"XDG_CACHE_HOME=" + (folder_ / "cache").string()});
+    EXPECT_EQ(finished.code, 0) << finished.err;
+    EXPECT_THAT(finished.err, Not(HasSubstr("afresh")));
+    EXPECT_TRUE(Exists(folder_ / result / "sparse/0/images.bin"));
+    return nlohmann::json::parse(Must(ReadWholeFile(folder_ / result / "metrics.json")));
+  };
+  EXPECT_EQ(run({town}, "found")["posing"]["posed"], 9);
+
+  Must(Rename(folder_ / "found/sparse", town / "sparse"));
+  Capture given = Must(ReadLargestColmapModel(CaptureFiles(), {town / "sparse/0"}));
+  for (PosedPhoto& photo : given.photos())
+    photo.translation += Random(photo.id).Normal3().As<double>() * 0.01;
+  Must(WriteFiles(town / "sparse/0", Must(ColmapFiles(given.reconstruction))));
+  EXPECT_THAT(run({town, "--refine-poses=on"}, "adjusted")["warnings"].dump(),
+              HasSubstr("were adjusted"));
 }
 
 TEST_F(BlocksTest, AutoSplitsAModelThatOutgrowsTheDevice) {

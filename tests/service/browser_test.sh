@@ -24,6 +24,7 @@ job=$(splatkiln submit scene --iterations 50 --export lod)
 splatkiln wait "$job"
 browse "$(splatkiln share "$job")" streamed
 jq -e '.requests | any(endswith("/0_0/sh0.webp"))' streamed.log
+jq -e '.firstPictureBytes | . > 4e6 and . < 5e6' streamed.log # Nearly all of it is the viewer.
 splatkiln view "job:$job" >address &
 eventually test -s address
 browse "$(<address)" viewed

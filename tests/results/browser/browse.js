@@ -24,6 +24,10 @@ try {
   page.on('pageerror', (error) => errors.push(error.message));
   page.on('console', (message) => message.type() === 'error' && errors.push(message.text()));
   await page.setViewport({ width, height, isMobile: phone, hasTouch: phone });
+  await page.evaluateOnNewDocument(() => new MutationObserver(() => {
+    const loads = ['navigation', 'resource'].flatMap((type) => performance.getEntriesByType(type));
+    window.firstPictureBytes ??= loads.reduce((sum, load) => sum + load.decodedBodySize, 0);
+  }).observe(document, { subtree: true, attributeFilter: ['data-controls'] }));
   await page.goto(url, { timeout: 0 });
   await page.waitForSelector('body[data-controls]', { timeout: 300_000 })
     .catch((error) => { throw new Error(`${error} ${errors}`); });
@@ -50,6 +54,7 @@ try {
   console.log(JSON.stringify({
     title: await page.title(),
     controls: await page.$eval('body', (body) => body.dataset.controls),
+    firstPictureBytes: await page.evaluate(() => window.firstPictureBytes),
     requests: requests.filter((address) => address !== url && !/^(data|blob):/.test(address)),
     errors,
   }));
