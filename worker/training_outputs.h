@@ -24,6 +24,8 @@ class TrainingOutputs {
   // The step that Advance must not pass.
   int NextPause() const { return pauses_.empty() ? INT32_MAX : *pauses_.begin(); }
   absl::Status AfterAdvance(Trainer& trainer, const Progress& progress);
+  // For a model that earlier stages trained.
+  void UseLooks(std::vector<Look> looks) { looks_ = std::move(looks); }
   // Cuts the trained model out, stands it upright and scales it, if the job asks for that.
   absl::Status Arrange(Model& model);
   // After the evaluation.

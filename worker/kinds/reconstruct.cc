@@ -76,6 +76,7 @@ class ReconstructJob {
       RETURN_IF_ERROR(TrainAndFinish(*backend, training, std::move(merged.looks)));
     } else {
       job_.Info("the merged model is too large to train further, so the blocks stay as they are");
+      outputs_.UseLooks(std::move(merged.looks));
       ASSIGN_OR_RETURN(const auto renderer, OpenMergedRenderer(*backend, scene_, recipe_, model_));
       RETURN_IF_ERROR(Finish(*renderer));
     }
