@@ -72,6 +72,22 @@ TEST_F(OtherToolsTest, Metashape) {
   EXPECT_THAT(Refusal(), HasSubstr("cameras.xml: camera \"b, second.png\": its transform"));
 }
 
+TEST_F(OtherToolsTest, MetashapeRigsHaveATransformOnlyForTheirMaster) {
+  const fs::path xml = project / "cameras.xml";
+  Place("metashape.xml", xml, "");
+  WritePng(project / "right.png", FlatPhoto(80, 60, 9));
+  // It lies one of the chunk's units to the right of its master, and faces that way.
+  Replace(xml, "</sensors>", R"(<sensor id="1" master_id="0"><resolution width="80" height="60"/>
+      <calibration><f>60</f></calibration>
+      <rotation>0 0 1 0 1 0 -1 0 0</rotation><location>1 0 0</location></sensor></sensors>)");
+  Replace(xml, "</cameras>", R"(<camera id="4" sensor_id="1" master_id="0" label="right"/>
+      <camera id="5" sensor_id="1" master_id="2" label="not aligned either"/></cameras>)");
+  const Capture capture = Must(ReadCapture(CaptureFiles(project), project, ""));
+  ASSERT_EQ(capture.photos().size(), 3);
+  EXPECT_LT(Length(capture.photos()[2].Center() - Vec3d{1, 0, 3}), 1e-9);
+  EXPECT_LT(Length(capture.photos()[2].rotation.z - Vec3d{0, -1, 0}), 1e-9);
+}
+
 TEST_F(OtherToolsTest, OpenSfmAndOpenDroneMap) {
   for (const char* poses : {"reconstruction.json", "opensfm/reconstruction.json"}) {
     fs::remove_all(project);

@@ -31,6 +31,17 @@ std::vector<double> Numbers(pugi::xml_node parent, const char* child, std::vecto
   return usual;
 }
 
+struct Motion {
+  Mat3d turn;
+  Vec3d shift;
+};
+
+Motion MotionOf(pugi::xml_node parent, const char* shift) {
+  const std::vector<double> r = Numbers(parent, "rotation", {1, 0, 0, 0, 1, 0, 0, 0, 1});
+  const std::vector<double> t = Numbers(parent, shift, {0, 0, 0});
+  return {{{r[0], r[1], r[2]}, {r[3], r[4], r[5]}, {r[6], r[7], r[8]}}, {t[0], t[1], t[2]}};
+}
+
 absl::StatusOr<Lens> ReadLens(pugi::xml_node sensor, std::vector<std::string>& warnings) {
   const std::string type = sensor.attribute("type").as_string("frame");
   const double width = sensor.child("resolution").attribute("width").as_double();
@@ -59,22 +70,35 @@ absl::StatusOr<Lens> ReadLens(pugi::xml_node sensor, std::vector<std::string>& w
        term("k1"), term("k2"), term("k3"), term("k4"), term("p2"), term("p1")});
 }
 
+// Of a rig's cameras, only the master has a transform. The others' sensors say where they are from
+// it.
+struct AlignedCamera {
+  pugi::xml_node own, master;
+};
+
 struct Component {
   pugi::xml_node chunk;
   std::string id;
-  std::vector<pugi::xml_node> cameras;
+  std::vector<AlignedCamera> cameras;
 };
 
 // The aligned cameras, in sets that each have a frame of their own.
 std::vector<Component> FindComponents(pugi::xml_node document) {
   std::vector<Component> components;
   for (const pugi::xml_node chunk : document.children("chunk")) {
-    std::map<std::string, std::vector<pugi::xml_node>> by_id;
-    for (const pugi::xpath_node& found :
-         chunk.select_nodes("cameras/camera | cameras/group/camera")) {
-      const pugi::xml_node camera = found.node();
-      if (camera.child("transform").empty() || !camera.attribute("enabled").as_bool(true)) continue;
-      by_id[camera.attribute("component_id").value()].push_back(camera);
+    const pugi::xpath_node_set all = chunk.select_nodes("cameras/camera | cameras/group/camera");
+    std::map<std::string, pugi::xml_node> masters;
+    for (const pugi::xpath_node& found : all) {
+      if (const pugi::xml_attribute id = found.node().attribute("id"))
+        masters[id.value()] = found.node();
+    }
+    std::map<std::string, std::vector<AlignedCamera>> by_id;
+    for (const pugi::xpath_node& found : all) {
+      const pugi::xml_node own = found.node();
+      const pugi::xml_node master =
+          own.child("transform").empty() ? masters[own.attribute("master_id").value()] : own;
+      if (master.child("transform").empty() || !own.attribute("enabled").as_bool(true)) continue;
+      by_id[master.attribute("component_id").value()].push_back({own, master});
     }
     for (auto& [id, cameras] : by_id) components.push_back({chunk, id, std::move(cameras)});
   }
@@ -86,17 +110,15 @@ absl::Status ReadCameras(const Component& component, Capture& capture) {
                                 .find_child_by_attribute("component", "id", component.id.c_str())
                                 .child("transform");
   if (to_world.empty()) to_world = component.chunk.child("transform");
-  const std::vector<double> r = Numbers(to_world, "rotation", {1, 0, 0, 0, 1, 0, 0, 0, 1});
-  const std::vector<double> t = Numbers(to_world, "translation", {0, 0, 0});
+  const Motion world = MotionOf(to_world, "translation");
   const double scale = Numbers(to_world, "scale", {1})[0];
-  const Mat3d turn = {{r[0], r[1], r[2]}, {r[3], r[4], r[5]}, {r[6], r[7], r[8]}};
 
   std::map<std::string, pugi::xml_node> sensors;
   for (const pugi::xml_node sensor : component.chunk.child("sensors").children("sensor")) {
     sensors[sensor.attribute("id").value()] = sensor;
   }
   std::map<pugi::xml_node, Lens> lenses;
-  for (const pugi::xml_node camera : component.cameras) {
+  for (const auto& [camera, master] : component.cameras) {
     const pugi::xml_node sensor = sensors[camera.attribute("sensor_id").value()];
     if (sensor.empty()) return Faulty(camera, "its sensor is missing");
     if (!lenses.contains(sensor)) {
@@ -106,9 +128,11 @@ absl::Status ReadCameras(const Component& component, Capture& capture) {
     }
     PosedPhoto photo{.name = camera.attribute("label").value()};
     if (photo.name.empty()) return Faulty(camera, "its label, which names the photo, is missing");
-    const std::vector<double> m = Numbers(camera, "transform", std::vector<double>(16));
+    const std::vector<double> m = Numbers(master, "transform", std::vector<double>(16));
     const Mat3d axes = {{m[0], m[1], m[2]}, {m[4], m[5], m[6]}, {m[8], m[9], m[10]}};
-    if (!SetPose(turn * axes, turn * Vec3d{m[3], m[7], m[11]} * scale + Vec3d{t[0], t[1], t[2]},
+    const Motion in_rig = MotionOf(camera == master ? pugi::xml_node() : sensor, "location");
+    const Vec3d center = Vec3d{m[3], m[7], m[11]} + axes * in_rig.shift;
+    if (!SetPose(world.turn * axes * in_rig.turn, world.turn * center * scale + world.shift,
                  photo)) {
       return Faulty(camera, "its transform, or its chunk's, is not a rotation and a position");
     }
