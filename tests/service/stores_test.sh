@@ -1,5 +1,5 @@
 #!/usr/bin/env bash
-# The server on a PostgreSQL behind PgBouncer, and on one that is listed after a read-only one.
+# The server on a PostgreSQL behind PgBouncer, and on a primary that is listed after its standby.
 # shellcheck source=tests/deploy/support.sh
 source "$(dirname "$0")/../deploy/support.sh"
 PATH=$PATH:/usr/sbin:$(pg_config --bindir)
@@ -10,10 +10,16 @@ if ((EUID == 0)); then
   chown nobody .
   user=(setpriv --reuid=nobody --regid=nogroup --clear-groups)
 fi
-"${user[@]}" initdb -D first -U kiln --auth=trust --no-sync --no-locale -E UTF8 >initdb.log
-cp -a first second
-"${user[@]}" postgres -D first -h '' -k "$PWD" -p 1 -c default_transaction_read_only=on &>first.log &
-"${user[@]}" postgres -D second -h '' -k "$PWD" -p 2 -c fsync=off &>second.log &
+# start_postgres FOLDER PORT [SETTING]...
+start_postgres() {
+  "${user[@]}" postgres -D "$1" -h '' -k "$PWD" -p "$2" -c fsync=off "${@:3}" &>>"$1.log" &
+  eventually pg_isready -q -h "$PWD" -p "$2" -U kiln -d postgres
+}
+"${user[@]}" initdb -D primary -U kiln --auth=trust --no-sync --no-locale -E UTF8 >initdb.log
+start_postgres primary 2
+"${user[@]}" pg_basebackup -h "$PWD" -p 2 -U kiln -D standby --write-recovery-conf \
+  --checkpoint=fast --no-sync
+start_postgres standby 1 -c wal_retrieve_retry_interval=100ms
 cat >pgbouncer.ini <<END
 [databases]
 postgres = host=$PWD port=2 user=kiln
@@ -25,7 +31,6 @@ pool_mode = transaction
 default_pool_size = 2
 server_round_robin = 1
 END
-for port in 1 2; do eventually pg_isready -q -h "$PWD" -p $port -U kiln -d postgres; done
 "${user[@]}" pgbouncer pgbouncer.ini &>pgbouncer.log &
 eventually pg_isready -q -h "$PWD" -p 3 -U kiln -d postgres
 
@@ -46,3 +51,20 @@ set_read_only on
 eventually store_up_is 0
 set_read_only off
 eventually store_up_is 1
+
+# While the primary is away, the standby answers, and must not be taken for it.
+stop_primary() {
+  "${user[@]}" pg_ctl stop -s -D primary -m fast
+  eventually store_up_is 0
+}
+stop_primary
+start_postgres primary 2 -c synchronous_standby_names='*'
+eventually store_up_is 1
+job=$(splatkiln submit scene --iterations 2)
+splatkiln wait "$job"
+
+stop_primary
+"${user[@]}" pg_ctl promote -s -D standby
+eventually store_up_is 1
+splatkiln fetch "$job" -o replicated
+splatkiln run scene -o promoted --iterations 2
