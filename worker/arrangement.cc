@@ -32,7 +32,7 @@ absl::StatusOr<double> MeasureScale(Job& job, const Scene& scene, const Model& m
       return absl::FailedPreconditionError("the model has nothing at " + name +
                                            ". Mark a spot on the subject.");
     if (!spot->confirmed) {
-      job.Warn("The scale may be some percent off, since no other photo confirms how far " + name +
+      job.Warn("The scale may be far off, since no other photo confirms how far " + name +
                " is. Mark a spot with some pattern, which several photos show.");
     }
     const Camera& camera = sights[i].view->camera;

@@ -155,7 +155,6 @@ TEST_F(Arranging, DistanceScalesThroughADistortedTurnedAndResizedPhoto) {
            absl::StrFormat("--distance=014.png,120,85,005.png,29,40,%f", 0.4 * length)});
   EXPECT_THAT(run.err, Not(HasSubstr("scale")));
   EXPECT_NEAR(Scale() / 0.4, 1, 0.005);
-  std::cout << Scale() / 0.4 << "\n";
   EXPECT_NEAR(json::parse(File("placement.json"))["scale"].get<double>(), Scale() / 7, 1e-4);
   EXPECT_NEAR(PsnrOf("model.spz"), PsnrOf("model.ply"), 0.5);
 }
@@ -165,11 +164,13 @@ TEST_F(Arranging, FoundPosesFollowTheDistance) {
   for (int i = 10; i < 24; ++i) RemoveTree(scene_ / absl::StrFormat("images/%03d.png", i));
   const Lens lens =
       Must(Lens::Make(*FindColmapLensModel("PINHOLE"), 256, 192, {230.4, 230.4, 128, 96}));
-  const double length = Length(SpotAt(lens, 3, {128, 90}) - SpotAt(lens, 4, {40, 170}));
-  Run({"--resolution=2",
-       absl::StrFormat("--distance=003.png,128,90,004.png,40,170,%f", 100 * length)});
-  EXPECT_NEAR(Scale(), 100, 1);
-  std::cout << Scale() << "\n";
+  // So short a training puts the second spot a quarter too near.
+  const double length = Length(SpotAt(lens, 3, {128, 90}) - SpotAt(lens, 4, {40, 130}));
+  const Finished run =
+      Run({"--resolution=2",
+           absl::StrFormat("--distance=003.png,128,90,004.png,40,130,%f", 100 * length)});
+  EXPECT_THAT(run.err, Not(HasSubstr("scale")));
+  EXPECT_NEAR(Scale(), 100, 1);  // Less than one of these few pixels.
   const Capture poses = Must(ReadLargestColmapModel(CaptureFiles(), {out_ / "sparse/0"}, true));
   for (const PosedPhoto& photo : poses.photos())
     EXPECT_LT(Length(photo.Center() - CenterOf(photo.name)), 0.01);
@@ -207,7 +208,6 @@ TEST_F(Arranging, ABudgetHoldsForEachWebExportAndLeavesTheModelWhole) {
     EXPECT_THAT(SizeOrZero(out_ / name), testing::AllOf(testing::Gt(42'000), testing::Le(50'000)))
         << name;
     EXPECT_GT(PsnrOf(name), Psnr() - 1.5) << name;
-    std::cout << PsnrOf(name) << " " << Psnr() << "\n";
   }
 
   const std::string sog = File("model.sog");

@@ -194,13 +194,33 @@ Candidate Improved(const PlaneJudge& judge, Candidate best, double distance_step
   return best;
 }
 
+// Tries distances within `margin` of the model's, in logarithms, about two pixels apart.
+Candidate Search(const PlaneJudge& judge, Depths depths, double margin, double focal) {
+  constexpr double kPull = 0.5;  // A repeated pattern must not lure it far.
+  constexpr size_t kFewestTrials = 8, kMostTrials = 1000;
+  const double nearest = std::log(depths.nearest), middle = std::log(depths.middle);
+  const double span = middle - nearest + 2 * margin;
+  std::vector<Candidate> trials(Clamp(size_t(span * focal / 2), kFewestTrials, kMostTrials));
+  const double step = span / double(trials.size());
+  const auto try_one = [&](size_t i) {
+    const Vec3d plane = {nearest - margin + step * double(i), 0, 0};
+    trials[i] = Improved(judge, {plane, judge.Agreement(plane)}, step / 2);
+  };
+  ParallelFor(trials.size(), try_one, 1);
+  return std::ranges::max(trials, {}, [&](const Candidate& trial) {
+    return trial.agreement -
+           kPull * std::abs(trial.plane.x - Clamp(trial.plane.x, nearest, middle));
+  });
+}
+
 }  // namespace
 
 absl::StatusOr<std::optional<Spot>> FindSpot(Backend& backend, const Model& model,
                                              const Scene& scene, const Sight& sight) {
-  // The model's depth errs by up to this share, and a repeated pattern must not lure it far.
-  constexpr double kMargin = 0.15, kPull = 0.5, kLeastAgreement = 0.75;
-  constexpr size_t kMostTrials = 1000;
+  // The model's depth errs by up to the first share, or by the second where it is poor. A longer
+  // search meets more likenesses by chance.
+  constexpr double kUsualMargin = 0.15, kWideMargin = 0.7;
+  constexpr double kLeastAgreement = 0.75, kLeastFarAgreement = 0.88;
   const Camera facing = Facing(sight);
   Model near = AlongAxis(model, facing);
   if (near.size() == 0) return std::nullopt;
@@ -212,23 +232,14 @@ absl::StatusOr<std::optional<Spot>> FindSpot(Backend& backend, const Model& mode
   const View& marked = *sight.view;
   PlaneJudge judge(facing, ResizeView(marked, marked.camera.width, marked.camera.height),
                    Witnesses(scene, facing.Center(), at(depths.middle)));
-  const double nearest = std::log(depths.nearest), middle = std::log(depths.middle);
-  const double span = middle - nearest + 2 * kMargin;
-  std::vector<Candidate> trials(Clamp<size_t>(size_t(span * facing.fx / 2), 8, kMostTrials));
-  const double step = span / double(trials.size());
-  const auto try_one = [&](size_t i) {
-    const Vec3d plane = {nearest - kMargin + step * double(i), 0, 0};
-    trials[i] = Improved(judge, {plane, judge.Agreement(plane)}, step / 2);
-  };
-  ParallelFor(trials.size(), try_one, 1);
-  Candidate best = std::ranges::max(trials, {}, [&](const Candidate& trial) {
-    return trial.agreement -
-           kPull * std::abs(trial.plane.x - Clamp(trial.plane.x, nearest, middle));
-  });
-  if (best.agreement < kLeastAgreement) return Spot{at(depths.middle), false};
+  Candidate best = Search(judge, depths, kUsualMargin, facing.fx);
+  if (best.agreement < kLeastAgreement) {
+    best = Search(judge, depths, kWideMargin, facing.fx);
+    if (best.agreement < kLeastFarAgreement) return Spot{at(depths.middle), false};
+  }
   // A wide patch finds the place, and a narrow one errs less where the surface bends.
   judge.Focus(kRadius / 2.F);
-  best = Improved(judge, {best.plane, judge.Agreement(best.plane)}, step / 2);
+  best = Improved(judge, {best.plane, judge.Agreement(best.plane)}, 1 / facing.fx);
   return Spot{at(std::exp(best.plane.x)), true};
 }
 
