@@ -23,6 +23,13 @@ void* Library() {
 
 absl::Status Check(heif_error error) {
   if (error.code == heif_error_Ok) return absl::OkStatus();
+  if (error.code == heif_error_Plugin_loading_error ||
+      error.subcode == heif_suberror_Unsupported_codec) {
+    return absl::FailedPreconditionError(
+        "libheif has no decoder for this photo where the job runs. On Debian 13 or Ubuntu: sudo "
+        "apt "
+        "install libheif-plugin-libde265");
+  }
   return absl::InvalidArgumentError(absl::StrCat("this HEIC cannot be decoded (", error.message,
                                                  "). Copy or export it again, or remove it."));
 }
