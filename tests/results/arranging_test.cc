@@ -179,6 +179,15 @@ TEST_F(Arranging, FoundPosesFollowTheDistance) {
       Psnr(), 0.05);
 }
 
+TEST_F(Arranging, AResultInItsCapturesFolderLeavesTheCapturesPosesWhereTheyAre) {
+  Must(WriteExampleScene({.width = 48, .height = 36}, ExampleFormat::kColmapBinary, out_));
+  ASSERT_EQ(Splatkiln({"run", out_, "-o", out_, "--backend=cpu", "--eval", "--iterations=50",
+                       "--upright"})
+                .code,
+            0);
+  EXPECT_NEAR(json::parse(Splatkiln({"eval", out_, out_, "--json"}).out)["psnr"], Psnr(), 0.05);
+}
+
 TEST_F(Arranging, BadMarksAndBudgetsAreRefusedBeforeTraining) {
   Must(WriteExampleScene(
       {.width = 48, .height = 36, .photos = 9, .surroundings = Surroundings::kNone},
