@@ -86,6 +86,10 @@ TEST_F(OtherToolsTest, MetashapeRigsHaveATransformOnlyForTheirMaster) {
   ASSERT_EQ(capture.photos().size(), 3);
   EXPECT_LT(Length(capture.photos()[2].Center() - Vec3d{1, 0, 3}), 1e-9);
   EXPECT_LT(Length(capture.photos()[2].rotation.z - Vec3d{0, -1, 0}), 1e-9);
+  Replace(xml, R"(label="right")", R"(label="a")");
+  EXPECT_THAT(Refusal(), HasSubstr("the cameras of a rig share the label"));
+  Replace(xml, "<camera id", R"(<camera enabled="false" id)");
+  EXPECT_THAT(Refusal(), HasSubstr("no camera is both aligned and enabled"));
 }
 
 TEST_F(OtherToolsTest, OpenSfmAndOpenDroneMap) {

@@ -128,6 +128,11 @@ absl::Status ReadCameras(const Component& component, Capture& capture) {
     }
     PosedPhoto photo{.name = camera.attribute("label").value()};
     if (photo.name.empty()) return Faulty(camera, "its label, which names the photo, is missing");
+    if (camera != master && photo.name == master.attribute("label").value()) {
+      return absl::InvalidArgumentError(
+          "the cameras of a rig share the label " + Quote(photo.name) +
+          ", so their photos cannot be told apart. Export the cameras in COLMAP's format.");
+    }
     const std::vector<double> m = Numbers(master, "transform", std::vector<double>(16));
     const Mat3d axes = {{m[0], m[1], m[2]}, {m[4], m[5], m[6]}, {m[8], m[9], m[10]}};
     const Motion in_rig = MotionOf(camera == master ? pugi::xml_node() : sensor, "location");
@@ -164,7 +169,10 @@ absl::StatusOr<Capture> ParseMetashapeXml(std::string_view text, bool& is_local)
   }
   Capture capture{"Metashape"};
   const std::vector<Component> components = FindComponents(document.document_element());
-  if (components.empty()) return capture;
+  if (components.empty()) {
+    return absl::InvalidArgumentError(
+        "no camera is both aligned and enabled. See to that in Metashape, and export them again.");
+  }
   const Component& largest = *std::ranges::max_element(
       components, {}, [](const Component& component) { return component.cameras.size(); });
   if (largest.cameras.size() > kMaxPhotos) {
