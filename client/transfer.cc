@@ -165,11 +165,12 @@ absl::Status MoveResults(const v1::Job& job, const fs::path& from, const fs::pat
     RETURN_IF_ERROR(MakeFolders((to / name).parent_path()));
   }
   if (force && job.state() == v1::Job::SUCCEEDED) {
+    // A job without poses of its own may have trained on the earlier result's.
+    const bool keeps_poses = !Exists(from / "sparse") && Exists(to / "sparse") &&
+                             !ResultDisowns(job.spec().kind(), to, "sparse/0/images.bin");
     for (const fs::path& old : EarlierResult(job.spec().kind(), to)) {
-      // A job without poses of its own may have trained on these.
       const bool is_of_poses = *old.begin() == "sparse" || old == "georeference.json";
-      if (std::ranges::binary_search(names, old) || (is_of_poses && !Exists(from / "sparse")))
-        continue;
+      if (std::ranges::binary_search(names, old) || (is_of_poses && keeps_poses)) continue;
       RETURN_IF_ERROR(RemoveStaleFile(from, to, old));
     }
   }

@@ -35,6 +35,17 @@ void AddMatches(const fs::path& folder, const fs::path& pattern, std::vector<fs:
   files.insert(files.end(), found.begin(), found.end());
 }
 
+// By name. Empty without a list.
+Json ListedSizes(v1::JobSpec::Kind kind, const fs::path& folder) {
+  const fs::path path = folder / ListName(kind);
+  std::error_code ignored;
+  if (!ResolveWithin(folder, ListName(kind)).ok() || !fs::is_regular_file(path, ignored))
+    return Json::object();
+  const Json list =
+      Json::parse(ReadWholeFile(path).value_or(""), nullptr, /*allow_exceptions=*/false);
+  return list.contains("files") ? list["files"] : Json::object();
+}
+
 }  // namespace
 
 absl::Status WriteFileList(v1::JobSpec::Kind kind, const fs::path& folder) {
@@ -64,11 +75,9 @@ std::vector<fs::path> EarlierResult(v1::JobSpec::Kind kind, const fs::path& fold
       std::ranges::all_of(DeclarationOf(kind).writes(), is_there)) {
     for (const std::string& name : DeclarationOf(kind).copies()) AddMatches(folder, name, files);
   }
-  const Json list = Json::parse(ReadWholeFile(folder / ListName(kind)).value_or(""), nullptr,
-                                /*allow_exceptions=*/false);
   std::vector<fs::path> listed;
   std::set<fs::path> changed_folders;
-  const Json sizes = list.contains("files") ? list["files"] : Json::object();
+  const Json sizes = ListedSizes(kind, folder);
   for (const auto& [name, size] : sizes.items()) {
     if (!IsPlainRelativePath(name) || !Exists(folder / name)) continue;
     if (size == SizeOrZero(folder / name)) {
@@ -86,6 +95,11 @@ std::vector<fs::path> EarlierResult(v1::JobSpec::Kind kind, const fs::path& fold
     return !ResolveWithin(folder, file).ok() || !fs::is_regular_file(folder / file, ignored);
   });
   return files;
+}
+
+bool ResultDisowns(v1::JobSpec::Kind kind, const fs::path& folder, const std::string& file) {
+  const Json sizes = ListedSizes(kind, folder);
+  return !sizes.empty() && !sizes.contains(file);
 }
 
 fs::path OfferedFile(v1::JobSpec::Kind kind, const std::string& role, const fs::path& folder) {

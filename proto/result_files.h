@@ -22,6 +22,10 @@ std::vector<std::filesystem::path> FilesInTheWay(v1::JobSpec::Kind kind,
 std::vector<std::filesystem::path> EarlierResult(v1::JobSpec::Kind kind,
                                                  const std::filesystem::path& folder);
 
+// Whether the folder has a result of this kind whose list does not name `file`.
+bool ResultDisowns(v1::JobSpec::Kind kind, const std::filesystem::path& folder,
+                   const std::string& file);
+
 // What the result stands for as the input `role` of another job. Empty if it has no such file.
 std::filesystem::path OfferedFile(v1::JobSpec::Kind kind, const std::string& role,
                                   const std::filesystem::path& folder);

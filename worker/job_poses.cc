@@ -5,6 +5,7 @@
 #include "core/backend/backend.h"
 #include "core/capture/sources/prepared_cache.h"
 #include "core/posing/stored_poses.h"
+#include "proto/result_files.h"
 #include "worker/extended_result.h"
 #include "worker/scene_input.h"
 
@@ -105,6 +106,8 @@ absl::StatusOr<Capture> PoseJobPhotos(Job& job, const PreparedCapture& prepared,
 absl::StatusOr<std::optional<Capture>> ReadPosesOfJobModel(Job& job) {
   ASSIGN_OR_RETURN(const InputPath model, job.Input("model"));
   const fs::path result = IsFolder(model.path) ? model.path : model.path.parent_path();
+  // A result may lie beside its capture's own poses, or an earlier result's.
+  if (ResultDisowns(v1::JobSpec::RECONSTRUCT, result, "sparse/0/images.bin")) return std::nullopt;
   return posing::PosesOfResult(CaptureFiles(model.root), result);
 }
 

@@ -74,9 +74,7 @@ absl::StatusOr<std::optional<Capture>> PosesOfResult(const CaptureFiles& files,
   if (!files.CheckInside(folder).ok() || !HoldsColmapModel(folder / kModelFolder))
     return std::nullopt;
   ASSIGN_OR_RETURN(Capture capture, ReadLargestColmapModel(files, {folder / kModelFolder}));
-  // The one beside the model would not do: a result may lie in its capture's folder, beside the
-  // capture's own sparse/0.
-  if (const fs::path path = folder / kModelFolder / kPlacementName; Exists(path)) {
+  if (const fs::path path = folder / kPlacementName; Exists(path)) {
     RETURN_IF_ERROR(files.CheckInside(path));
     ASSIGN_OR_RETURN(const splatkiln::Similarity placement, ReadPlacement(path));
     Move(capture.reconstruction, placement.Inverse());
@@ -102,8 +100,7 @@ absl::Status MovePosesOfResult(const fs::path& folder, const splatkiln::Similari
                                                            /*keep_tracks=*/true));
   Move(capture.reconstruction, placement);
   ASSIGN_OR_RETURN(const NamedFiles files, ResultFiles(capture.reconstruction, {}));
-  RETURN_IF_ERROR(WriteFiles(folder, files));
-  return WritePlacement(placement, folder / kModelFolder / kPlacementName);
+  return WriteFiles(folder, files);
 }
 
 }  // namespace splatkiln::posing

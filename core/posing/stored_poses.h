@@ -24,7 +24,7 @@ absl::StatusOr<std::optional<Capture>> PosesOfResult(const CaptureFiles& files,
 bool FindPhotosOf(const BarePhotos& bare, Capture& capture);
 
 // Takes the poses in a result's folder, if it has any, to where the job has placed its model.
-// PosesOfResult takes them back, by the copy of placement.json that this leaves among them.
+// PosesOfResult takes them back.
 absl::Status MovePosesOfResult(const fs::path& folder, const splatkiln::Similarity& placement);
 
 }  // namespace splatkiln::posing
