@@ -72,6 +72,8 @@ case $2 in
     eventually test -s address
     no_proxy='*' curl --fail --silent "$(cat address)" | cmp - out/model.html
     test -s lod/viewer.html
+    jq -e '.scale != 1' metric/placement.json
+    test -s small/model.html
     grep -q '"background":\[1.0,1.0,1.0\]' table.html
     ;;
   web)
