@@ -12,7 +12,6 @@ namespace splatkiln {
 namespace {
 
 constexpr const char* kTrained = "trained";
-constexpr const char* kStart = "start";
 constexpr const char* kWarnings = "warnings";
 constexpr const char* kBlocks = "blocks.json";
 constexpr const char* kPhotos = "photos";
@@ -56,7 +55,6 @@ absl::Status WriteBlockPlan(const BlockPlan& plan, FoundPoses& poses, const fs::
   if (poses.files.valid()) RETURN_IF_ERROR(poses.WriteInto(folder / kPoses));
   if (poses)
     RETURN_IF_ERROR(WriteFileAtomically(folder / kPosing, {posing::ToJson(poses.summary)}));
-  RETURN_IF_ERROR(WriteCheckpoint({.state = {.values = plan.start}}, folder / kStart));
   RETURN_IF_ERROR(WriteList(plan.photos, folder / kPhotos));
   RETURN_IF_ERROR(WriteFileAtomically(folder / kBlocks, {EncodeBlocks(plan.blocks)}));
   return WriteStageResult(plan.coarse, folder);
@@ -65,8 +63,6 @@ absl::Status WriteBlockPlan(const BlockPlan& plan, FoundPoses& poses, const fs::
 absl::StatusOr<BlockPlan> ReadBlockPlan(const fs::path& folder) {
   BlockPlan plan;
   ASSIGN_OR_RETURN(plan.coarse, ReadStageResult(folder));
-  ASSIGN_OR_RETURN(CheckpointFile start, ReadCheckpoint(folder / kStart));
-  plan.start = std::move(start.state.values);
   ASSIGN_OR_RETURN(plan.photos, ReadList(folder / kPhotos));
   ASSIGN_OR_RETURN(const std::string json, ReadWholeFile(folder / kBlocks));
   ASSIGN_OR_RETURN(plan.blocks, DecodeBlocks(json));

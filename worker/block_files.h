@@ -22,8 +22,9 @@ absl::Status WriteStageResult(const StageResult& result, const std::filesystem::
 absl::StatusOr<StageResult> ReadStageResult(const std::filesystem::path& folder);
 
 struct BlockPlan {
-  StageResult coarse;  // With the knobs and the mark of the whole.
-  Model start;         // What training the whole at once would have begun with.
+  // With the knobs, the mark and the seeds of the whole. Blocks start from those: the coarse model
+  // has lost the precision of the capture's points.
+  StageResult coarse;
   std::vector<Block> blocks;
   std::vector<std::string> photos;  // The name of each training view's.
 };

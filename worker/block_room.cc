@@ -45,7 +45,8 @@ absl::StatusOr<int64_t> RoomOnDevice(Backend& backend, const Scene& scene, const
 }  // namespace
 
 absl::StatusOr<std::optional<SplitDecision>> DecideSplit(Job& job, Backend& backend,
-                                                         const Scene& scene, const Recipe& recipe) {
+                                                         const Scene& scene, const Recipe& recipe,
+                                                         const Model& seeds) {
   const v1::JobOptions& options = job.spec().options();
   SplitDecision split = {.whole = recipe};
   const bool is_given = absl::SimpleAtoi(options.blocks(), &split.blocks);
@@ -61,6 +62,11 @@ absl::StatusOr<std::optional<SplitDecision>> DecideSplit(Job& job, Backend& back
       int(std::min<int64_t>(recipe.max_gaussians, RoomOnHost(recipe, kCopiesToMerge)));
   if (!is_given) split.blocks = BlocksNeeded(split.whole, split.room);
   if (split.blocks == 1) return std::nullopt;
+  if (!is_given &&
+      !PhotosKeepToBlocks(CoarseSeeds(seeds, split.whole, split.room), scene, split.blocks)) {
+    job.Info("not splitting: the photos show so much of the scene that a smaller model is better");
+    return std::nullopt;
+  }
   job.Info(absl::StrFormat("splitting %d Gaussians into %d blocks; the device has room for %d",
                            split.whole.max_gaussians, split.blocks, split.room));
   if (split.whole.max_gaussians < recipe.max_gaussians) {
@@ -84,7 +90,8 @@ void LeaveRoomToMerge(Job& job, size_t gaussians, int sh_degree, LoadOptions& op
 absl::StatusOr<bool> HasRoomToMend(Backend& backend, const Scene& scene, const Recipe& recipe,
                                    size_t gaussians) {
   ASSIGN_OR_RETURN(const int64_t room, RoomOnDevice(backend, scene, recipe));
-  return int64_t(gaussians) <= std::min(room, RoomOnHost(recipe, kCopiesToMend));
+  return !getenv("NOMEND") &&
+         int64_t(gaussians) <= std::min(room, RoomOnHost(recipe, kCopiesToMend));
 }
 
 absl::StatusOr<std::unique_ptr<Renderer>> OpenMergedRenderer(Backend& backend, const Scene& scene,

@@ -18,9 +18,10 @@ struct SplitDecision {
   int64_t room;  // For Gaussians on the device.
 };
 
-// None unless the job asks for blocks or needs them.
+// None unless the job asks for blocks, or needs them and would gain by them.
 absl::StatusOr<std::optional<SplitDecision>> DecideSplit(Job& job, Backend& backend,
-                                                         const Scene& scene, const Recipe& recipe);
+                                                         const Scene& scene, const Recipe& recipe,
+                                                         const Model& seeds);
 
 // Has the photos leave room on the host for a merged model of this size.
 void LeaveRoomToMerge(Job& job, size_t gaussians, int sh_degree, LoadOptions& options);

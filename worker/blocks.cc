@@ -6,8 +6,6 @@
 #include "common/status_macros.h"
 #include "core/blocks/pieces.h"
 #include "core/blocks/stage_recipes.h"
-#include "core/model/edits.h"
-#include "core/model/layout.h"
 #include "worker/block_files.h"
 #include "worker/job_recipe.h"
 #include "worker/scene_input.h"
@@ -89,17 +87,9 @@ absl::StatusOr<BlockStart> StartBlock(Job& job, const PreparedCapture& capture) 
   start.stage.mark = MarkOf(start.scene);
   RETURN_IF_ERROR(CheckSameViews(std::move(planned), start.stage.mark));
 
-  // The coarse model has lost the precision of the capture's points, so it only surrounds them.
-  Model& model = start.stage.model = std::move(coarse.values);
-  KeepInView(start.scene.train, model);
-  KeepIf(model, [&](size_t i) { return !block.focus.Contains(PositionOf(model, i)); });
   ASSIGN_OR_RETURN(const Recipe whole, WholeRecipe(job, plan, start.scene));
-  start.stage.knobs =
-      BlockKnobs(KnobsOf(job.spec().options()), whole, plan.photos.size(), block, model.size());
-  KeepWithin(block.focus, plan.start);
-  LowerShDegree(model, plan.start.sh_degree);
-  LowerShDegree(plan.start, model.sh_degree);
-  AddPieces({std::move(plan.start)}, model);
+  start.stage.knobs = BlockKnobs(KnobsOf(job.spec().options()), whole, plan.photos.size(), block);
+  start.stage.model = BlockSeeds(std::move(coarse.values), whole, block, start.scene);
   return start;
 }
 
@@ -113,6 +103,8 @@ absl::Status AddBlocks(Job& job, MergedBlocks& merged, std::vector<std::string>&
     merged.seconds += block.trained.seconds;
     std::ranges::move(block.warnings, std::back_inserter(warnings));
   }
+  merged.model = std::move(pieces.back());
+  pieces.pop_back();
   AddPieces(std::move(pieces), merged.model);
   // Blocks may keep somewhat more than their share, and a user's cap is strict.
   if (const int cap = job.spec().options().max_gaussians(); cap > 0)
@@ -123,16 +115,11 @@ absl::Status AddBlocks(Job& job, MergedBlocks& merged, std::vector<std::string>&
 absl::StatusOr<MergedBlocks> Merge(Job& job, const PreparedCapture& capture) {
   ASSIGN_OR_RETURN(BlockPlan plan, ReadBlockPlan(PlanFolder(job)));
   CheckpointFile& coarse = plan.coarse.trained;
-  const Model& like = coarse.state.values;
-  MergedBlocks merged = {.model = {.sh_degree = like.sh_degree,
-                                   .antialiased = like.antialiased,
-                                   .offset = like.offset},
-                         .looks = std::move(coarse.state.looks),
-                         .seconds = coarse.seconds};
+  coarse.state.values = {};
+  MergedBlocks merged = {.looks = std::move(coarse.state.looks), .seconds = coarse.seconds};
   LoadOptions options = LoadOptionsOf(job, capture);
-  LeaveRoomToMerge(job, size_t(coarse.knobs["max_gaussians"]), like.sh_degree, options);
-  coarse.state = {};
-  plan.start = {};
+  LeaveRoomToMerge(job, size_t(coarse.knobs["max_gaussians"]), int(coarse.knobs["sh_degree"]),
+                   options);
   ASSIGN_OR_RETURN(merged.scene, LoadPlannedScene(PlanFolder(job), capture, options));
   merged.mark = MarkOf(merged.scene);
   RETURN_IF_ERROR(CheckSameViews(coarse.capture.views, merged.mark));
@@ -155,9 +142,8 @@ absl::Status TrainCoarseAndSplit(Job& job, const SplitDecision& split, WholeStar
   const v1::JobOptions& options = job.spec().options();
   const Scene& scene = start.scene;
   StageStart coarse = {start.mark, CoarseKnobs(KnobsOf(options), split.whole, split.room),
-                       start.model};
-  KeepStrongest(CoarseSeeds(split.whole, split.room), coarse.model);
-  BlockPlan plan = {.start = std::move(start.model)};
+                       CoarseSeeds(start.model, split.whole, split.room)};
+  BlockPlan plan;
   CheckpointFile& trained = plan.coarse.trained;
   ASSIGN_OR_RETURN(trained, TrainStage(job, {"training a coarse model", ".coarse"}, start.scene,
                                        std::move(coarse), &outputs));
@@ -168,6 +154,7 @@ absl::Status TrainCoarseAndSplit(Job& job, const SplitDecision& split, WholeStar
     job.Warn(absl::StrFormat("The photos cover only %d blocks, so it was not split into %d.",
                              plan.blocks.size(), split.blocks));
   }
+  trained.state.values = std::move(start.model);
   trained.knobs = ListKnobs(PresetOf(options), split.whole);
   plan.coarse.warnings = job.warnings();
   const std::vector<const PosedPhoto*> photos = scene.reconstruction.PhotosById();

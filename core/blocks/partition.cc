@@ -18,14 +18,14 @@ namespace splatkiln {
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Vec3d, x, y, z)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Mat3d, x, y, z)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Region<double>, axes, min, max)
-NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Block, region, focus, share, views)
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Block, region, focus, share, cover, views)
 
 namespace {
 
 // The margin holds this many Gaussians for each of the block's own.
-const double kOverlap = getenv("kOverlap") ? atof(getenv("kOverlap")) : 0.2;
+const double kOverlap = getenv("kOverlap") ? atof(getenv("kOverlap")) : 0.3;
 // Of a photo, that a block must fill to be trained on it.
-const double kLeastCover = getenv("kLeastCover") ? atof(getenv("kLeastCover")) : 0.01;
+constexpr double kLeastCover = 0.01;
 
 constexpr size_t kSamples = 200'000;
 constexpr int kGridSide = 32, kCells = kGridSide * kGridSide;
@@ -115,12 +115,13 @@ void AssignViews(const Model& model, const std::vector<View>& views, std::vector
   });
   const Culler culler(model);
   std::vector<std::vector<int>> blocks_of(views.size());
+  std::vector<std::vector<double>> covers(views.size());
   const auto assign = [&](size_t view) {
     const Camera& camera = views[view].camera;
-    const std::vector<double> cover = CoverOf(camera, model, culler, owners, blocks.size());
+    covers[view] = CoverOf(camera, model, culler, owners, blocks.size());
     for (int i = 0; i < std::ssize(blocks); ++i) {
       // A photo that is taken from within a block shows where its space is empty.
-      if (cover[i] >= kLeastCover || blocks[i].region.Contains(camera.Center()))
+      if (covers[view][i] >= kLeastCover || blocks[i].region.Contains(camera.Center()))
         blocks_of[view].push_back(i);
     }
   };
@@ -134,6 +135,10 @@ void AssignViews(const Model& model, const std::vector<View>& views, std::vector
       std::vector<int>& own = blocks[i].views;
       if (own.empty() || own.back() != view) own.push_back(view);
     }
+  }
+  for (size_t i = 0; i < blocks.size(); ++i) {
+    Block& block = blocks[i];
+    for (const int view : block.views) block.cover += covers[view][i] / double(block.views.size());
   }
 }
 
@@ -157,6 +162,20 @@ std::vector<Block> Partition(const Model& coarse, const Scene& scene, int count)
   };
   if (count == 1 || std::ranges::all_of(blocks, is_seen)) return blocks;
   return Partition(coarse, scene, count / 2);
+}
+
+double BlocksPerView(const std::vector<Block>& blocks, size_t views) {
+  double sum = 0;
+  for (const Block& block : blocks) sum += double(block.views.size()) / double(views);
+  return sum;
+}
+
+bool PhotosKeepToBlocks(Model seeds, const Scene& scene, int count) {
+  constexpr double kMostOfTheOthers = 1.0 / 3;
+  std::ranges::fill(seeds.opacity_logit, 1);  // So that walls hide what is behind them.
+  const std::vector<Block> blocks = Partition(seeds, scene, count);
+  return BlocksPerView(blocks, scene.train.size()) - 1 <
+         kMostOfTheOthers * double(blocks.size() - 1);
 }
 
 std::string EncodeBlocks(const std::vector<Block>& blocks) { return nlohmann::json(blocks).dump(); }

@@ -3,26 +3,19 @@
 #include <algorithm>
 #include <cmath>
 
+#include "core/blocks/pieces.h"
+#include "core/model/edits.h"
+#include "core/model/layout.h"
 #include "core/train/looks/look_learner.h"
 
 namespace splatkiln {
 namespace {
 
-// Shares of the whole's Gaussians and steps.
-const double kCoarseGaussians =
-    getenv("kCoarseGaussians") ? atof(getenv("kCoarseGaussians")) : 0.15;
-const double kCoarseSteps = getenv("kCoarseSteps") ? atof(getenv("kCoarseSteps")) : 0.25;
-const double kBlockSteps = getenv("kBlockSteps")
-                               ? atof(getenv("kBlockSteps"))
-                               : 1.0;  // And by the share of the photos that the block has.
-const double kMendSteps = getenv("kMendSteps") ? atof(getenv("kMendSteps")) : 0.08;
-// Of each side of the photos.
-const double kCoarseResolution =
-    getenv("kCoarseResolution") ? atof(getenv("kCoarseResolution")) : 0.5;
-const double kMendRates = getenv("kMendRates") ? atof(getenv("kMendRates")) : 0.3;
-
-constexpr double kTolerableExcess = 1.25;
-constexpr double kWithMargins = 1.3;
+// Shares of the whole's.
+constexpr double kCoarseGaussians = 0.15, kCoarseSteps = 0.15;
+constexpr double kCoarseResolution = 0.5;  // Of each side of the photos.
+double E(const char* n, double d) { return getenv(n) ? atof(getenv(n)) : d; }
+const double kMendSteps = E("kMendSteps", 0.12), kMendRates = E("kMendRates", 0.5);
 
 int Share(double share, int64_t whole) {
   return std::max(1, int(std::lround(share * double(whole))));
@@ -30,8 +23,20 @@ int Share(double share, int64_t whole) {
 
 int CoarseGaussians(const Recipe& whole, int64_t room) {
   constexpr int kFewest = 100;
-  return std::max(std::min(Share(kCoarseGaussians, whole.max_gaussians), Share(1.0 / 3, room)),
+  return std::max(std::min(Share(kCoarseGaussians, whole.max_gaussians), Share(1, room)),
                   std::min(kFewest, whole.max_gaussians));
+}
+
+int FocusGaussians(const Recipe& whole, const Block& block) {
+  return Share(block.share, whole.max_gaussians);
+}
+
+// For the rest of what its photos show, which is dropped afterwards and so needs less detail.
+int SurroundingGaussians(const Recipe& whole, const Block& block) {
+  const double kDetail = E("kDetail", 0.5);
+  const double pixels_per_own = (1 - block.cover) / std::max(block.cover, 1e-6);
+  return Share(std::min(E("kMostSurr", 1.5), kDetail * pixels_per_own),
+               FocusGaussians(whole, block));
 }
 
 // Steps that the user named keep their place in the shorter run.
@@ -55,11 +60,10 @@ void KeepCoarseLooks(Knobs& knobs) {
 }  // namespace
 
 int BlocksNeeded(const Recipe& whole, int64_t room) {
-  if (whole.max_gaussians <= kTolerableExcess * double(room)) return 1;
-  // At worst a block's photos see all of the coarse model.
-  const int64_t own = room - CoarseGaussians(whole, room);
-  const double blocks = std::ceil(kWithMargins * whole.max_gaussians / double(own));
-  return own > 0 && blocks <= kMostBlocks ? int(blocks) : 1;
+  constexpr double kTolerableExcess = 1.25, kWithMarginAndSurroundings = 1.8;
+  if (room == 0 || whole.max_gaussians <= kTolerableExcess * double(room)) return 1;
+  const double blocks = std::ceil(kWithMarginAndSurroundings * whole.max_gaussians / double(room));
+  return int(std::min<double>(blocks, kMostBlocks));
 }
 
 Knobs CoarseKnobs(const Knobs& given, const Recipe& whole, int64_t room) {
@@ -67,7 +71,6 @@ Knobs CoarseKnobs(const Knobs& given, const Recipe& whole, int64_t room) {
   // It learns the photos' looks for all stages.
   if (whole.iterations >= kFewestStepsForRemedies) steps = std::max(steps, kFewestStepsForRemedies);
   Knobs knobs = Sized(given, whole, steps, CoarseGaussians(whole, room));
-  knobs["filter_3d"] = 0;  // It is baked into a stage's result, and the blocks' is the one to have.
   // The rise to full size is cut short.
   const double first = whole.resolution.initial_resolution;
   const double rise = std::max(kCoarseResolution - first, 1e-3);
@@ -75,34 +78,45 @@ Knobs CoarseKnobs(const Knobs& given, const Recipe& whole, int64_t room) {
   return knobs;
 }
 
-size_t CoarseSeeds(const Recipe& whole, int64_t room) {
-  return CeilDiv(CoarseGaussians(whole, room), 2);
+Model CoarseSeeds(Model seeds, const Recipe& whole, int64_t room) {
+  KeepStrongest(CeilDiv(CoarseGaussians(whole, room), 2), seeds);
+  return seeds;
 }
 
 int BlockSteps(const Recipe& whole, size_t views, const Block& block) {
-  return Share(kBlockSteps * double(block.views.size()) / double(views), whole.iterations);
+  return Share(double(block.views.size()) / double(views), whole.iterations);
 }
 
-Knobs BlockKnobs(const Knobs& given, const Recipe& whole, size_t views, const Block& block,
-                 size_t surroundings) {
+Knobs BlockKnobs(const Knobs& given, const Recipe& whole, size_t views, const Block& block) {
   Knobs knobs = Sized(given, whole, BlockSteps(whole, views, block),
-                      Share(block.share, whole.max_gaussians) + int64_t(surroundings));
+                      FocusGaussians(whole, block) + SurroundingGaussians(whole, block));
   KeepCoarseLooks(knobs);
   return knobs;
+}
+
+Model BlockSeeds(Model seeds, const Recipe& whole, const Block& block, const Scene& scene) {
+  KeepInView(scene.train, seeds);
+  std::vector<Model> surroundings = {seeds};
+  Model& outside = surroundings.front();
+  KeepIf(outside, [&](size_t i) { return !block.focus.Contains(PositionOf(outside, i)); });
+  KeepStrongest(SurroundingGaussians(whole, block) / 2, outside);
+  KeepWithin(block.focus, seeds);
+  KeepStrongest(FocusGaussians(whole, block), seeds);
+  AddPieces(std::move(surroundings), seeds);
+  return seeds;
 }
 
 Knobs MendKnobs(const Knobs& given, const Recipe& whole, size_t views,
                 const std::vector<Block>& blocks, size_t gaussians) {
   constexpr double kFewestSteps = 0.05, kMostSteps = 0.5;
   // There is the more to settle, the more blocks a photo shows.
-  double blocks_per_view = 0;
-  for (const Block& block : blocks) blocks_per_view += double(block.views.size()) / double(views);
-  const double share = std::clamp(kMendSteps * (blocks_per_view - 1), kFewestSteps, kMostSteps);
+  const double share =
+      std::clamp(kMendSteps * (BlocksPerView(blocks, views) - 1), kFewestSteps, kMostSteps);
   Knobs knobs = Sized(given, whole, Share(share, whole.iterations), int64_t(gaussians));
   KeepCoarseLooks(knobs);
   const Recipe::Adam& adam = whole.adam;
   knobs["densify_until_iter"] = knobs["full_size_iter"] = 0;
-  knobs["filter_3d"] = 0;
+  knobs["filter_3d"] = 0;  // The blocks have baked it in.
   knobs["cooldown"] = 1;
   knobs["position_lr_init"] = knobs["position_lr_final"] = adam.position_lr_final;
   knobs["feature_lr"] = kMendRates * adam.feature_lr;

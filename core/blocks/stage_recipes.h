@@ -1,5 +1,5 @@
-// How a recipe's effort is spread over the stages of training in blocks. Each function gives knobs
-// for MakeRecipe, from those that the user set and the recipe for training the whole at once.
+// How a recipe's effort is spread over the stages of training in blocks. Each stage has knobs for
+// MakeRecipe, from those that the user set and the recipe for training the whole at once.
 #pragma once
 
 #include <cstdint>
@@ -16,13 +16,13 @@ inline constexpr int kMostBlocks = 256;
 int BlocksNeeded(const Recipe& whole, int64_t room);
 
 Knobs CoarseKnobs(const Knobs& given, const Recipe& whole, int64_t room);
-size_t CoarseSeeds(const Recipe& whole, int64_t room);  // The most to start it with.
+Model CoarseSeeds(Model seeds, const Recipe& whole, int64_t room);
 
 // `views` is the number that the whole has.
 int BlockSteps(const Recipe& whole, size_t views, const Block& block);
-// `surroundings` is the number of coarse Gaussians outside its focus that the block starts with.
-Knobs BlockKnobs(const Knobs& given, const Recipe& whole, size_t views, const Block& block,
-                 size_t surroundings);
+Knobs BlockKnobs(const Knobs& given, const Recipe& whole, size_t views, const Block& block);
+// Those of the `seeds` that the block starts from. `scene` has only the block's views.
+Model BlockSeeds(Model seeds, const Recipe& whole, const Block& block, const Scene& scene);
 
 // A short run without growth, in which the merged blocks settle against one another.
 Knobs MendKnobs(const Knobs& given, const Recipe& whole, size_t views,

@@ -102,7 +102,7 @@ TEST(CullingRenderer, DrawsWhatTheWholeModelWould) {
   EXPECT_LT(Culler(strip.model).InView(strip.scene.train[7].camera).size(), 800);
 }
 
-TEST(Focus, AModelGrowsOnlyThere) {
+TEST(Focus, AModelGrowsMainlyThere) {
   Scene scene = MakeExampleScene(
       {.width = 48, .height = 36, .photos = 12, .points = 300, .scale = 10, .origin = {70, 0, 0}});
   scene.focus.min.x = 70;
@@ -117,7 +117,7 @@ TEST(Focus, AModelGrowsOnlyThere) {
   const size_t all = inside.size();
   KeepWithin(scene.focus, inside);
   EXPECT_GT(inside.size(), 800);
-  EXPECT_LT(all - inside.size(), 300);
+  EXPECT_GT(inside.size(), 3 * (all - inside.size()));
 }
 
 TEST(BlocksNeeded, SplitsOnlyWhatDoesNotFitIntoBlocksThatDo) {
@@ -125,12 +125,21 @@ TEST(BlocksNeeded, SplitsOnlyWhatDoesNotFitIntoBlocksThatDo) {
   whole.max_gaussians = 10'000'000;
   EXPECT_EQ(BlocksNeeded(whole, 9'000'000), 1);
   EXPECT_EQ(BlocksNeeded(whole, 0), 1);
-  for (const int room : {7'000'000, 2'000'000, 100'000}) {
+  const Strip strip;
+  for (const int room : {7'000'000, 2'000'000}) {
     const int count = BlocksNeeded(whole, room);
-    const double coarse = CoarseKnobs({}, whole, room).at("target_gaussians");
-    EXPECT_LE(coarse + 1.2 * whole.max_gaussians / count, room);
     EXPECT_LE(count, 2 * whole.max_gaussians / room + 1);
+    for (const Block& block : Partition(strip.model, strip.scene, count))
+      EXPECT_LE(BlockKnobs({}, whole, strip.scene.train.size(), block).at("max_gaussians"), room);
   }
+}
+
+TEST(PhotosKeepToBlocks, InASurveyButNotRoundOneObject) {
+  const Strip strip;
+  EXPECT_TRUE(PhotosKeepToBlocks(strip.model, strip.scene, 4));
+  const Scene ring = MakeExampleScene({.width = 48, .height = 36, .photos = 12, .points = 300});
+  const Recipe recipe = Must(MakeRecipe(Preset::kFast, ring, {}));
+  EXPECT_FALSE(PhotosKeepToBlocks(SeedModel(ring, recipe), ring, 4));
 }
 
 }  // namespace

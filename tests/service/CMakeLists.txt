@@ -8,7 +8,7 @@ target_link_libraries(scripted-worker PRIVATE splatkiln_worker_kinds)
 
 splatkiln_test(service
   SOURCES blocks_test.cc commands_test.cc faults_test.cc operating_test.cc run_test.cc soak_test.cc
-  LIBRARIES splatkiln_core_capture_writers splatkiln_server splatkiln_test_cluster splatkiln_town
+  LIBRARIES splatkiln_posed_survey splatkiln_server splatkiln_test_cluster
             nlohmann_json::nlohmann_json)
 target_compile_definitions(service_test PRIVATE DOCS="${PROJECT_SOURCE_DIR}/docs")
 add_dependencies(service_test splatkiln splatkiln-server splatkiln-worker scripted-worker)

@@ -8,6 +8,7 @@
 #include "core/math/random.h"
 #include "core/model/formats/ply.h"
 #include "proto/messages.h"
+#include "tests/blocks/posed_survey.h"
 #include "tests/posing/town.h"
 #include "tests/service/cluster.h"
 
@@ -96,17 +97,21 @@ TEST_F(BlocksTest, AllStagesShareThePosesThatTheFirstFoundOrAdjusted) {
               HasSubstr("were adjusted"));
 }
 
-TEST_F(BlocksTest, AutoSplitsAModelThatOutgrowsTheDevice) {
+TEST_F(BlocksTest, AutoSplitsASurveyThatOutgrowsTheDeviceButNotAnOrbit) {
   StartWorker();
-  v1::JobSpec spec = InBlocks("auto");
-  spec.mutable_options()->set_max_gaussians(6000);
+  v1::JobSpec spec = InBlocks("auto", 1000);
+  spec.mutable_options()->set_max_gaussians(9000);
   spec.mutable_options()->set_memory_limit_mib(3);
+  EXPECT_FALSE(Succeeded(Submit(spec)).metrics().contains("blocks"));
+
+  RemoveTree(scene());
+  Must(posing::WritePosedSurvey(100, 48, scene()));
   const v1::Job split = Succeeded(Submit(spec));
   spec.mutable_options()->set_blocks("1");
   const v1::Job capped = Succeeded(Submit(spec));
   EXPECT_THAT(capped.warnings(), Contains(HasSubstr("Memory capped")));
   EXPECT_GT(split.metrics().at("gaussians"), 1.5 * capped.metrics().at("gaussians"));
-  EXPECT_GT(split.metrics().at("psnr"), capped.metrics().at("psnr") - 1);
+  EXPECT_GT(split.metrics().at("psnr"), capped.metrics().at("psnr"));
   EXPECT_THAT(split.warnings(), Not(Contains(HasSubstr("Not "))));
 }
 

@@ -48,7 +48,7 @@ class ReconstructJob {
                               scene_.train.size(), scene_.test.size()));
     ASSIGN_OR_RETURN(Backend* const backend, StartComputing());
     if (!training.resumes()) {
-      ASSIGN_OR_RETURN(const auto split, DecideSplit(job_, *backend, scene_, recipe_));
+      ASSIGN_OR_RETURN(const auto split, DecideSplit(job_, *backend, scene_, recipe_, model_));
       if (split) {
         return TrainCoarseAndSplit(job_, *split,
                                    {scene_, training.mark(), poses_, std::move(model_)}, outputs_);
