@@ -41,10 +41,14 @@ int SurroundingGaussians(const Recipe& whole, const Block& block) {
 
 // Steps that the user named keep their place in the shorter run.
 Knobs Sized(Knobs knobs, const Recipe& whole, int steps, int64_t gaussians) {
+  constexpr double kShortest = 100;  // Rounds that come sooner fade more than training restores.
   for (const char* name : {"position_lr_max_steps", "densify_from_iter", "densify_until_iter",
                            "densification_interval"}) {
-    if (const auto given = knobs.find(name); given != knobs.end())
-      given->second = std::ceil(given->second * steps / whole.iterations);
+    const auto given = knobs.find(name);
+    if (given == knobs.end()) continue;
+    const double least = given->first == "densification_interval" ? kShortest : 0;
+    given->second = std::max(std::ceil(given->second * steps / whole.iterations),
+                             std::min(given->second, least));
   }
   knobs["iterations"] = steps;
   knobs["max_gaussians"] = knobs["target_gaussians"] = double(std::max<int64_t>(gaussians, 1));

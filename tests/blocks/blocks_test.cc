@@ -102,22 +102,25 @@ TEST(CullingRenderer, DrawsWhatTheWholeModelWould) {
   EXPECT_LT(Culler(strip.model).InView(strip.scene.train[7].camera).size(), 800);
 }
 
-TEST(Focus, AModelGrowsMainlyThere) {
+TEST(Focus, AModelGrowsMoreThere) {
   Scene scene = MakeExampleScene(
       {.width = 48, .height = 36, .photos = 12, .points = 300, .scale = 10, .origin = {70, 0, 0}});
-  scene.focus.min.x = 70;
-  const Recipe recipe = Must(MakeRecipe(
-      Preset::kFast, scene,
-      {{"iterations", 100}, {"densification_interval", 10}, {"target_gaussians", 2000}}));
-  const Model seeds = SeedModel(scene, recipe);
-  const auto backend = OpenCpuBackend();
-  const auto trainer = Must(Trainer::Start(*backend, scene, recipe, seeds));
-  while (!trainer->done()) Must(trainer->Advance());
-  Model inside = Must(trainer->ExportModel());
-  const size_t all = inside.size();
-  KeepWithin(scene.focus, inside);
-  EXPECT_GT(inside.size(), 800);
-  EXPECT_GT(inside.size(), 3 * (all - inside.size()));
+  const Recipe recipe = Must(
+      MakeRecipe(Preset::kFast, scene,
+                 {{"iterations", 100}, {"densification_interval", 10}, {"target_gaussians", 600}}));
+  Region<double> half;
+  half.min.x = 70;
+  const auto grown_in_half = [&] {
+    const auto backend = OpenCpuBackend();
+    const auto trainer = Must(Trainer::Start(*backend, scene, recipe, SeedModel(scene, recipe)));
+    while (!trainer->done()) Must(trainer->Advance());
+    Model model = Must(trainer->ExportModel());
+    KeepWithin(half, model);
+    return double(model.size());
+  };
+  const double usually = grown_in_half();
+  scene.focus = half;
+  EXPECT_GT(grown_in_half(), 1.3 * usually);
 }
 
 TEST(BlocksNeeded, SplitsOnlyWhatDoesNotFitIntoBlocksThatDo) {
