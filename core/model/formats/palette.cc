@@ -151,13 +151,13 @@ class Group {
  public:
   Group(size_t size, size_t width) : size_(size), width_(width) {}
 
-  // Gives an entry its first mean.
-  void Set(size_t slot, const Row& sum, double weight) {
+  void Set(size_t slot, const float* mean, double weight) {
     weight_[slot] = weight;
     rough_weight_[slot] = static_cast<float>(weight);
-    for (size_t d = 0; d < width_; ++d) mean_[d][slot] = sum[d] / rough_weight_[slot];
+    for (size_t d = 0; d < width_; ++d) mean_[d][slot] = mean[d];
   }
   float Mean(size_t slot, size_t d) const { return mean_[d][slot]; }
+  double Weight(size_t slot) const { return weight_[slot]; }
 
   // Returns the slot that the vector is in afterwards.
   size_t Improve(size_t slot, const Row& row, float weight) {
@@ -166,24 +166,30 @@ class Group {
     if (others < 1e-2 * weight) return slot;
     Costs costs;
     JoiningCosts(row, weight, costs);
-    auto least = static_cast<float>(costs[slot] * (weight_[slot] + weight) / others);
-    costs[slot] = least;
-    size_t best = slot;
-    for (size_t other = 0; other < size_; ++other) {
-      if (costs[other] < least) [[unlikely]] {
-        least = costs[other];
-        best = other;
-      }
-    }
-    if (best != slot) {
-      Add(slot, row, -weight);
-      Add(best, row, weight);
-    }
+    std::fill(costs.begin() + ptrdiff_t(size_), costs.end(), INFINITY);
+    costs[slot] = static_cast<float>(costs[slot] * (weight_[slot] + weight) / others);
+    const float least = Least(costs);
+    if (!(least < costs[slot])) return slot;
+    const size_t best = std::ranges::find(costs, least) - costs.begin();
+    Add(slot, row, -weight);
+    Add(best, row, weight);
     return best;
   }
 
  private:
   using Costs = std::array<float, kGroupSize>;
+
+  SPLATKILN_WIDEST_SIMD static float Least(const Costs& costs) {
+    Lanes least = Lanes{} + INFINITY;
+    for (size_t start = 0; start < kGroupSize; start += kLanes) {
+      Lanes some;
+      std::memcpy(&some, &costs[start], sizeof some);
+      least = some < least ? some : least;
+    }
+    float result = least[0];
+    for (size_t lane = 1; lane < kLanes; ++lane) result = Min<float>(result, least[lane]);
+    return result;
+  }
 
   void Add(size_t slot, const Row& row, float weight) {
     weight_[slot] += weight;
@@ -218,43 +224,62 @@ class Group {
   size_t size_, width_;
 };
 
-// Sets the entries to their vectors' means, moving vectors within each group on the way.
-void Refine(const WeightedVectors& vectors, const std::vector<uint32_t>& group_of_entry,
-            size_t group_count, Palette& palette) {
-  std::vector<std::vector<uint32_t>> entries(group_count), members(group_count);
-  std::vector<uint32_t> slot_of(group_of_entry.size());
-  for (uint32_t entry = 0; entry < slot_of.size(); ++entry) {
-    slot_of[entry] = entries[group_of_entry[entry]].size();
-    entries[group_of_entry[entry]].push_back(entry);
-  }
-  for (uint32_t i = 0; i < palette.labels.size(); ++i) {
-    members[group_of_entry[palette.labels[i]]].push_back(i);
-  }
-  const auto refine_group = [&](size_t number) {
-    const std::vector<uint32_t>& indices = members[number];
-    const auto visit = [&](const auto& action) {
-      for (size_t n = 0; n < indices.size(); ++n) {
-        if (n + kLookAhead < indices.size()) Prefetch(vectors, indices[n + kLookAhead]);
-        const uint32_t i = indices[n];
-        action(palette.labels[i], RowOf(vectors, i), vectors.weights[i]);
-      }
-    };
-    std::vector<std::pair<Row, double>> totals(entries[number].size());
-    visit([&](uint32_t label, const Row& row, float weight) {
-      AddScaled(totals[slot_of[label]].first, row, weight);
-      totals[slot_of[label]].second += weight;
-    });
-    Group group(totals.size(), vectors.width);
-    for (size_t slot = 0; slot < totals.size(); ++slot) {
-      group.Set(slot, totals[slot].first, totals[slot].second);
+// The indices below `count`, by their bin.
+template <typename BinOf>
+std::vector<std::vector<uint32_t>> Binned(size_t count, size_t bins, BinOf bin_of) {
+  std::vector<std::vector<uint32_t>> binned(bins);
+  for (uint32_t i = 0; i < count; ++i) binned[bin_of(i)].push_back(i);
+  return binned;
+}
+
+// Sets the entries to their vectors' means, and returns the weight of each.
+std::vector<double> Average(const WeightedVectors& vectors, size_t size, Palette& palette) {
+  const auto members =
+      Binned(palette.labels.size(), size, [&](size_t i) { return palette.labels[i]; });
+  std::vector<double> weights(size);
+  const auto average = [&](size_t entry) {
+    Row sum{};
+    for (const uint32_t i : members[entry]) {
+      AddScaled(sum, RowOf(vectors, i), vectors.weights[i]);
+      weights[entry] += vectors.weights[i];
     }
-    visit([&](uint32_t& label, const Row& row, float weight) {
-      label = entries[number][group.Improve(slot_of[label], row, weight)];
-    });
-    for (const uint32_t entry : entries[number]) {
-      for (size_t d = 0; d < vectors.width; ++d) {
-        palette.entries[entry * vectors.width + d] = group.Mean(slot_of[entry], d);
-      }
+    for (size_t d = 0; d < vectors.width; ++d)
+      palette.entries[entry * vectors.width + d] = sum[d] / static_cast<float>(weights[entry]);
+  };
+  ParallelFor(size, average, /*grain=*/64);
+  return weights;
+}
+
+// Moves vectors within each group, and keeps the entries' means and `weights` up to date.
+void Refine(const WeightedVectors& vectors, const std::vector<uint32_t>& group_of_entry,
+            size_t group_count, int round, std::vector<double>& weights, Palette& palette) {
+  const size_t count = palette.labels.size(), width = vectors.width;
+  const auto entries =
+      Binned(weights.size(), group_count, [&](size_t i) { return group_of_entry[i]; });
+  const auto members =
+      Binned(count, group_count, [&](size_t i) { return group_of_entry[palette.labels[i]]; });
+  std::vector<uint32_t> slot_of(weights.size());
+  const auto refine_group = [&](size_t number) {
+    const std::vector<uint32_t>&own = entries[number], &indices = members[number];
+    Group group(own.size(), width);
+    for (size_t slot = 0; slot < own.size(); ++slot) {
+      slot_of[own[slot]] = slot;
+      group.Set(slot, &palette.entries[own[slot] * width], weights[own[slot]]);
+    }
+    // A crowded group holds vectors that matter little, and would keep all other cores waiting.
+    // They take turns.
+    const size_t stride = CeilDiv(indices.size(), CeilDiv(count, group_count));
+    for (size_t n = round % stride; n < indices.size(); n += stride) {
+      if (const size_t ahead = n + kLookAhead * stride; ahead < indices.size())
+        Prefetch(vectors, indices[ahead]);
+      const uint32_t i = indices[n];
+      uint32_t& label = palette.labels[i];
+      label = own[group.Improve(slot_of[label], RowOf(vectors, i), vectors.weights[i])];
+    }
+    for (size_t slot = 0; slot < own.size(); ++slot) {
+      weights[own[slot]] = group.Weight(slot);
+      for (size_t d = 0; d < width; ++d)
+        palette.entries[own[slot] * width + d] = group.Mean(slot, d);
     }
   };
   ParallelFor(group_count, refine_group, 1);
@@ -312,6 +337,7 @@ Palette BuildPalette(const WeightedVectors& vectors, size_t size) {
   Palette palette{std::vector<float>(size * vectors.width),
                   CutIntoParts(demand, size, demand.weights.size(), random)};
 
+  std::vector<double> weights = Average(vectors, size, palette);
   const size_t group_count = CeilDiv(size, kGroupSize);
   const WeightedVectors entries{palette.entries.data(), vectors.width, vectors.width,
                                 std::vector<float>(size, 1)};
@@ -320,7 +346,7 @@ Palette BuildPalette(const WeightedVectors& vectors, size_t size) {
   for (int round = 0; round < kRounds; ++round) {
     if (round > 0)
       group_of_entry = CutIntoParts(entries, group_count, kGroupSize, random.Fork(round));
-    Refine(vectors, group_of_entry, group_count, palette);
+    Refine(vectors, group_of_entry, group_count, round, weights, palette);
   }
   return palette;
 }

@@ -13,7 +13,7 @@
 namespace splatkiln {
 
 absl::StatusOr<std::string> EncodeWebp(const Texture& texture) {
-  constexpr int kEffort = 2;  // Of 9. More takes several times as long and saves about 1%.
+  constexpr int kEffort = 1;  // Of 9. More takes several times as long and saves about 1%.
   std::string bytes;
   WebPConfig config;
   WebPPicture picture{};
