@@ -76,6 +76,16 @@ TEST(Subject, LandIsBelowADroneThatLooksStraightDown) {
   EXPECT_EQ(FindSubject(stage.model, stage.cameras).setting, Setting::kLand);
 }
 
+TEST(Subject, WhatFillsThePhotosIsNotAlone) {
+  for (const double radius : {1, 3}) {
+    Stage stage;
+    stage.AddBall({0, 0, 0.8}, radius, kBlue, 5000);
+    stage.AddRing(150);
+    EXPECT_EQ(FindSubject(stage.model, stage.cameras).setting,
+              radius == 1 ? Setting::kAlone : Setting::kSurrounded);
+  }
+}
+
 TEST(Subject, ItsBoxHoldsTheFigureAndUprightCentresItOnce) {
   Stage stage = FigureInAPark();
   const Subject level = FindSubject(stage.model, stage.cameras);

@@ -1,6 +1,7 @@
 #include "core/model/subject/subject.h"
 
 #include <algorithm>
+#include <array>
 
 #include "core/math/quantile.h"
 #include "core/model/subject/ground.h"
@@ -44,6 +45,25 @@ bool HasSurroundings(const Model& model, const Ball& bulk) {
     return Length(position.As<double>() - bulk.center) > 2 * bulk.radius;
   });
   return outlying > model.size() / 12;
+}
+
+// A lone object leaves the margins of a typical photo empty. A wall that runs out of them does not.
+bool FillsPhotos(const std::vector<Vec3d>& points, const std::vector<Camera>& cameras) {
+  constexpr size_t kSide = 8, kMostCameras = 32;
+  constexpr double kFilled = 0.8, kStrays = 0.0005;
+  std::vector<double> shares;
+  for (size_t i = 0; i < cameras.size(); i += CeilDiv(cameras.size(), kMostCameras)) {
+    const Camera& camera = cameras[i];
+    std::array<double, kSide * kSide> cells{};
+    for (const Vec3d point : points) {
+      if (const auto pixel = PixelOf(camera, point))
+        ++cells[size_t(pixel->y) * kSide / camera.height * kSide +
+                size_t(pixel->x) * kSide / camera.width];
+    }
+    const auto is_filled = [&](double count) { return count > kStrays * double(points.size()); };
+    shares.push_back(double(std::ranges::count_if(cells, is_filled)) / cells.size());
+  }
+  return Quantile(shares, 0.5) > kFilled;
 }
 
 bool LookFromAbove(const std::vector<Camera>& cameras, Vec3d up) {
@@ -91,7 +111,8 @@ Subject FindSubject(const Model& model, const std::vector<NamedCamera>& cameras,
   enclose(own.empty() ? all : own, kFewStrays);
   // If there is nothing but what lies close by, such as a plinth, that belongs to it.
   const auto near = within(subject.center, 1.5 * std::hypot(subject.radius, subject.half_height));
-  if (double(near.size()) > kShareWhenAlone * double(all.size())) {
+  if (double(near.size()) > kShareWhenAlone * double(all.size()) &&
+      !FillsPhotos(near, subject.cameras)) {
     enclose(near, kFewStrays);
   } else {
     subject.setting = Setting::kSurrounded;
