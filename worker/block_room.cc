@@ -25,8 +25,9 @@ size_t BytesPerGaussian(int sh_degree) {
   return sizeof(Gaussian<float>) + (ShCount(sh_degree) - 1) * sizeof(Vec3f);
 }
 
-int64_t RoomOnHost(const Recipe& recipe, int copies) {
-  return int64_t(HostMemoryForModels() / (copies * BytesPerGaussian(recipe.sh_degree)));
+int64_t RoomOnHost(const Recipe& recipe, double copies) {
+  return int64_t(double(HostMemoryForModels()) /
+                 (copies * double(BytesPerGaussian(recipe.sh_degree))));
 }
 
 // Without `trains`, only to draw them.
@@ -58,8 +59,8 @@ absl::StatusOr<std::optional<SplitDecision>> DecideSplit(Job& job, Backend& back
         "--blocks shares out --target-gaussians, which is 0. Give it a number, or leave it out.");
   }
   ASSIGN_OR_RETURN(split.room, RoomOnDevice(backend, scene, recipe));
-  split.whole.max_gaussians =
-      int(std::min<int64_t>(recipe.max_gaussians, RoomOnHost(recipe, kCopiesToMerge)));
+  split.whole.max_gaussians = int(std::min<int64_t>(
+      recipe.max_gaussians, RoomOnHost(recipe, kCopiesToMerge * kMostExcessOfBlocks)));
   if (!is_given) split.blocks = BlocksNeeded(split.whole, split.room);
   if (split.blocks == 1) return std::nullopt;
   if (!is_given &&
@@ -90,8 +91,7 @@ void LeaveRoomToMerge(Job& job, size_t gaussians, int sh_degree, LoadOptions& op
 absl::StatusOr<bool> HasRoomToMend(Backend& backend, const Scene& scene, const Recipe& recipe,
                                    size_t gaussians) {
   ASSIGN_OR_RETURN(const int64_t room, RoomOnDevice(backend, scene, recipe));
-  return !getenv("NOMEND") &&
-         int64_t(gaussians) <= std::min(room, RoomOnHost(recipe, kCopiesToMend));
+  return int64_t(gaussians) <= std::min(room, RoomOnHost(recipe, kCopiesToMend));
 }
 
 absl::StatusOr<std::unique_ptr<Renderer>> OpenMergedRenderer(Backend& backend, const Scene& scene,

@@ -106,7 +106,7 @@ absl::Status AddBlocks(Job& job, MergedBlocks& merged, std::vector<std::string>&
   merged.model = std::move(pieces.back());
   pieces.pop_back();
   AddPieces(std::move(pieces), merged.model);
-  // Blocks may keep somewhat more than their share, and a user's cap is strict.
+  // A user's cap is strict, and blocks only aim at their shares.
   if (const int cap = job.spec().options().max_gaussians(); cap > 0)
     KeepStrongest(cap, merged.model);
   return absl::OkStatus();

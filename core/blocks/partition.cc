@@ -23,7 +23,7 @@ NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Block, region, focus, share, cover, views)
 namespace {
 
 // The margin holds this many Gaussians for each of the block's own.
-const double kOverlap = getenv("kOverlap") ? atof(getenv("kOverlap")) : 0.3;
+constexpr double kOverlap = 0.3;
 // Of a photo, that a block must fill to be trained on it.
 constexpr double kLeastCover = 0.01;
 

@@ -14,8 +14,6 @@ namespace {
 // Shares of the whole's.
 constexpr double kCoarseGaussians = 0.15, kCoarseSteps = 0.15;
 constexpr double kCoarseResolution = 0.5;  // Of each side of the photos.
-double E(const char* n, double d) { return getenv(n) ? atof(getenv(n)) : d; }
-const double kMendSteps = E("kMendSteps", 0.12), kMendRates = E("kMendRates", 0.5);
 
 int Share(double share, int64_t whole) {
   return std::max(1, int(std::lround(share * double(whole))));
@@ -33,10 +31,9 @@ int FocusGaussians(const Recipe& whole, const Block& block) {
 
 // For the rest of what its photos show, which is dropped afterwards and so needs less detail.
 int SurroundingGaussians(const Recipe& whole, const Block& block) {
-  const double kDetail = E("kDetail", 0.5);
+  constexpr double kDetail = 0.5, kMost = 1.5;
   const double pixels_per_own = (1 - block.cover) / std::max(block.cover, 1e-6);
-  return Share(std::min(E("kMostSurr", 1.5), kDetail * pixels_per_own),
-               FocusGaussians(whole, block));
+  return Share(std::min(kMost, kDetail * pixels_per_own), FocusGaussians(whole, block));
 }
 
 // Steps that the user named keep their place in the shorter run.
@@ -92,8 +89,11 @@ int BlockSteps(const Recipe& whole, size_t views, const Block& block) {
 }
 
 Knobs BlockKnobs(const Knobs& given, const Recipe& whole, size_t views, const Block& block) {
-  Knobs knobs = Sized(given, whole, BlockSteps(whole, views, block),
-                      FocusGaussians(whole, block) + SurroundingGaussians(whole, block));
+  double scale = 1;
+  if (const auto cap = given.find("max_gaussians"); cap != given.end() && cap->second > 0)
+    scale = std::min(scale, cap->second / (kMostExcessOfBlocks * whole.max_gaussians));
+  const int gaussians = FocusGaussians(whole, block) + SurroundingGaussians(whole, block);
+  Knobs knobs = Sized(given, whole, BlockSteps(whole, views, block), Share(scale, gaussians));
   KeepCoarseLooks(knobs);
   return knobs;
 }
@@ -112,10 +112,11 @@ Model BlockSeeds(Model seeds, const Recipe& whole, const Block& block, const Sce
 
 Knobs MendKnobs(const Knobs& given, const Recipe& whole, size_t views,
                 const std::vector<Block>& blocks, size_t gaussians) {
-  constexpr double kFewestSteps = 0.05, kMostSteps = 0.5;
+  // Shares of the whole's.
+  constexpr double kStepsPerOtherBlock = 0.12, kFewestSteps = 0.05, kMostSteps = 0.5, kRates = 0.5;
   // There is the more to settle, the more blocks a photo shows.
-  const double share =
-      std::clamp(kMendSteps * (BlocksPerView(blocks, views) - 1), kFewestSteps, kMostSteps);
+  const double share = std::clamp(kStepsPerOtherBlock * (BlocksPerView(blocks, views) - 1),
+                                  kFewestSteps, kMostSteps);
   Knobs knobs = Sized(given, whole, Share(share, whole.iterations), int64_t(gaussians));
   KeepCoarseLooks(knobs);
   const Recipe::Adam& adam = whole.adam;
@@ -123,10 +124,10 @@ Knobs MendKnobs(const Knobs& given, const Recipe& whole, size_t views,
   knobs["filter_3d"] = 0;  // The blocks have baked it in.
   knobs["cooldown"] = 1;
   knobs["position_lr_init"] = knobs["position_lr_final"] = adam.position_lr_final;
-  knobs["feature_lr"] = kMendRates * adam.feature_lr;
-  knobs["opacity_lr"] = kMendRates * adam.opacity_lr;
-  knobs["scaling_lr"] = kMendRates * adam.scaling_lr;
-  knobs["rotation_lr"] = kMendRates * adam.rotation_lr;
+  knobs["feature_lr"] = kRates * adam.feature_lr;
+  knobs["opacity_lr"] = kRates * adam.opacity_lr;
+  knobs["scaling_lr"] = kRates * adam.scaling_lr;
+  knobs["rotation_lr"] = kRates * adam.rotation_lr;
   return knobs;
 }
 

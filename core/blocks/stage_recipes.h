@@ -10,6 +10,8 @@
 namespace splatkiln {
 
 inline constexpr int kMostBlocks = 256;
+// Blocks tend to keep more Gaussians than their shares, by up to about this factor.
+inline constexpr double kMostExcessOfBlocks = 1.2;
 
 // The fewest blocks that a device with room for so many Gaussians can train. 1 if the whole model
 // fits, or so nearly that a cap costs next to nothing.

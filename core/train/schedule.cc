@@ -93,7 +93,7 @@ bool Schedule::RefinesAfter(int step) const {
 RefineRule Schedule::RefinementAfter(int step, int64_t gaussians) const {
   RefineRule rule = growth_->RuleAfter(step, gaussians, ResolutionAt(step));
   // Surroundings that could never grow would be painted by floaters within the focus.
-  const int kRoundsPerOpenOne = getenv("OPEN") ? atoi(getenv("OPEN")) : 3;
+  constexpr int kRoundsPerOpenOne = 3;
   if (step / recipe_.density.densification_interval % kRoundsPerOpenOne != 0) rule.focus = focus_;
   rule.random = Random(recipe_.seed).Fork(kDensity).Fork(step);
   return rule;

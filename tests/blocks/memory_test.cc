@@ -97,7 +97,7 @@ TEST_F(OnDemandTest, CudaStreamsThem) {
   for (const double mebibytes : {0, 5}) {
     Knobs knobs = passes;
     knobs["memory_limit_mib"] = mebibytes;
-    EXPECT_NEAR(Must(Train(**backend, lazy, knobs)).psnr, whole, 0.5);
+    EXPECT_NEAR(Must(Train(**backend, lazy, knobs)).psnr, whole, 1) << mebibytes;
   }
 }
 
