@@ -60,6 +60,8 @@ class Session {
 
   // Runs the steps in order, and returns their mean loss once they are done.
   virtual absl::StatusOr<float> Run(absl::Span<const Step> steps) = 0;
+  // A hint of the steps that will follow the next Run, so that their photos are decoded in time.
+  virtual void Foresee(absl::Span<const Step> /*later*/) {}
   // Prunes, grows and reorders as core/math/density.h lays out.
   virtual absl::Status Refine(const RefineRule& rule) = 0;
 

@@ -21,46 +21,58 @@ absl::StatusOr<HeldPhoto> Decode(const View& view) {
 
 }  // namespace
 
-PhotosAhead::PhotosAhead(std::vector<const View*> views) : views_(std::move(views)) {
-  std::erase_if(views_, [](const View* view) { return !view->source; });
-  if (views_.empty()) return;
-  constexpr size_t kPhotosPerCore = 3;
-  const size_t cores = tbb::info::default_concurrency();
-  size_t largest = 1;
-  for (const View* view : views_) largest = std::max(largest, view->PixelBytes());
-  window_ = std::clamp<size_t>(HostMemoryLimit() / 8 / largest, 1, kPhotosPerCore * cores);
-  while (threads_.size() < std::min({cores, window_, views_.size()}))
-    threads_.emplace_back([this] { Work(); });
-}
-
 PhotosAhead::~PhotosAhead() {
   {
     const std::lock_guard lock(mutex_);
-    begun_ = views_.size();
+    ending_ = true;
   }
-  has_room_.notify_all();
+  has_work_.notify_all();
   for (std::thread& thread : threads_) thread.join();
 }
 
+void PhotosAhead::Expect(std::vector<const View*> views) {
+  constexpr size_t kPhotosPerCore = 3;
+  std::erase_if(views, [](const View* view) { return !view->source; });
+  const std::lock_guard lock(mutex_);
+  const size_t kept =
+      std::ranges::mismatch(views, queue_, {}, {}, &Expected::view).in1 - views.begin();
+  queue_.resize(kept);
+  begun_ = std::min(begun_, kept);
+  if (views.empty()) return;
+  for (size_t i = kept; i < views.size(); ++i)
+    queue_.push_back(std::make_shared<Expected>(Expected{views[i]}));
+
+  const size_t cores = tbb::info::default_concurrency();
+  const size_t largest = std::ranges::max(views, {}, &View::PixelBytes)->PixelBytes();
+  most_begun_ = std::clamp<size_t>(HostMemoryLimit() / 8 / largest, 1, kPhotosPerCore * cores);
+  while (threads_.size() < std::min({cores, most_begun_, views.size()}))
+    threads_.emplace_back([this] { Work(); });
+  has_work_.notify_all();
+}
+
 absl::StatusOr<HeldPhoto> PhotosAhead::Take(const View& view) {
-  if (taken_ == views_.size() || views_[taken_] != &view) return view.Pixels();
+  // Only this thread changes the queue itself.
+  if (queue_.empty() || queue_.front()->view != &view) return view.Pixels();
   std::unique_lock lock(mutex_);
-  decoded_.wait(lock, [&] { return ready_.contains(taken_); });
-  has_room_.notify_one();
-  return std::move(ready_.extract(taken_++).mapped());
+  const std::shared_ptr<Expected> next = queue_.front();
+  decoded_.wait(lock, [&] { return next->photo.has_value(); });
+  queue_.pop_front();
+  --begun_;
+  has_work_.notify_one();
+  return std::move(next->photo).value();
 }
 
 void PhotosAhead::Work() {
   std::unique_lock lock(mutex_);
   while (true) {
-    has_room_.wait(lock, [&] { return begun_ == views_.size() || begun_ < taken_ + window_; });
-    if (begun_ == views_.size()) return;
-    const size_t place = begun_++;
+    has_work_.wait(lock, [&] { return ending_ || begun_ < std::min(queue_.size(), most_begun_); });
+    if (ending_) return;
+    const std::shared_ptr<Expected> expected = queue_[begun_++];
     lock.unlock();
-    absl::StatusOr<HeldPhoto> photo = Decode(*views_[place]);
+    absl::StatusOr<HeldPhoto> photo = Decode(*expected->view);
     lock.lock();
-    ready_.emplace(place, std::move(photo));
-    if (place == taken_) decoded_.notify_one();
+    expected->photo = std::move(photo);
+    decoded_.notify_one();
   }
 }
 

@@ -1,8 +1,10 @@
 #pragma once
 
 #include <condition_variable>
-#include <map>
+#include <deque>
+#include <memory>
 #include <mutex>
+#include <optional>
 #include <thread>
 #include <vector>
 
@@ -14,26 +16,30 @@ namespace splatkiln {
 // each core, and never more than an eighth of the host's memory.
 class PhotosAhead {
  public:
-  // `views` are in the order in which they will be taken, and outlive this. Those whose photos are
-  // in memory cost nothing.
-  explicit PhotosAhead(std::vector<const View*> views);
+  explicit PhotosAhead(std::vector<const View*> views = {}) { Expect(std::move(views)); }
   PhotosAhead(const PhotosAhead&) = delete;
   PhotosAhead& operator=(const PhotosAhead&) = delete;
   ~PhotosAhead();
 
+  // The views that will be taken from now on, in order. They outlive this. Those whose photos are
+  // in memory cost nothing, and as far as they were expected already, no work is lost.
+  void Expect(std::vector<const View*> views);
   // View::Pixels. A view that comes out of turn is decoded there and then.
   absl::StatusOr<HeldPhoto> Take(const View& view);
 
  private:
+  struct Expected {
+    const View* view;
+    std::optional<absl::StatusOr<HeldPhoto>> photo;
+  };
+
   void Work();
 
-  std::vector<const View*> views_;
-  size_t window_ = 0;
-
   std::mutex mutex_;
-  std::condition_variable decoded_, has_room_;
-  size_t taken_ = 0, begun_ = 0;
-  std::map<size_t, absl::StatusOr<HeldPhoto>> ready_;
+  std::condition_variable decoded_, has_work_;
+  std::deque<std::shared_ptr<Expected>> queue_;  // Shared with the thread that decodes it.
+  size_t begun_ = 0, most_begun_ = 0;            // From the front of the queue.
+  bool ending_ = false;
   std::vector<std::thread> threads_;
 };
 

@@ -76,7 +76,7 @@ struct Scene {
   std::vector<SeedPoint> stereo_points;
   // The lenses and photos that the views were cut from. It has points only if it has tracks.
   Reconstruction reconstruction;
-  // The model grows only here. Elsewhere, it is just what the photos also happen to show.
+  // The model grows mainly here. Elsewhere, it is just what the photos also happen to show.
   Region<double> focus;
   std::vector<PhotoFile> files;  // Indexed by PhotoId. Empty if the photos were made in memory.
 };

@@ -26,8 +26,7 @@ class GrowthPlan {
 // The paper's: recipe.by_gradient.
 std::unique_ptr<GrowthPlan> GrowByGradient(const Recipe& recipe, const Scene& scene);
 // That of fast and quality: recipe.by_error.
-std::unique_ptr<GrowthPlan> GrowByError(const Recipe& recipe, const Scene& scene,
-                                        int steps_per_pass);
+std::unique_ptr<GrowthPlan> GrowByError(const Recipe& recipe, const Scene& scene);
 
 inline bool DensifiesAfter(const Recipe::Density& density, int step) {
   return step > density.densify_from_iter && step < density.densify_until_iter &&

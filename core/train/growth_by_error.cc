@@ -10,11 +10,11 @@ namespace {
 
 // The rounds that may judge weights. A Gaussian's weight is known only after a whole pass over the
 // views, so it is gathered from one of these to the next.
-std::vector<int64_t> WeighingRounds(const Recipe::Density& density, int64_t pass) {
+std::vector<int64_t> WeighingRounds(const Recipe::Density& density, int64_t views) {
   const auto round_up = [](int64_t step, int64_t unit) { return CeilDiv(step, unit) * unit; };
   std::vector<int64_t> steps;
   for (int64_t step = 0; step < density.densify_until_iter; steps.push_back(step)) {
-    const int64_t end_of_pass = round_up(step, pass) + pass;
+    const int64_t end_of_pass = round_up(step, views) + views;
     step = round_up(std::max(end_of_pass, density.densify_from_iter + int64_t{1}),
                     density.densification_interval);
   }
@@ -23,11 +23,11 @@ std::vector<int64_t> WeighingRounds(const Recipe::Density& density, int64_t pass
 
 class ErrorPlan final : public GrowthPlan {
  public:
-  ErrorPlan(const Recipe& recipe, const Scene& scene, int steps_per_pass)
+  ErrorPlan(const Recipe& recipe, const Scene& scene)
       : density_(recipe.density),
         knobs_(recipe.by_error),
         budget_(double(MostGaussians(recipe))),
-        weighing_rounds_(WeighingRounds(recipe.density, steps_per_pass)) {
+        weighing_rounds_(WeighingRounds(recipe.density, std::ssize(scene.train))) {
     for (const View& view : scene.train)
       focals_.push_back(std::max(view.camera.fx, view.camera.fy));
     longest_focal_ = std::ranges::max(focals_);
@@ -83,9 +83,8 @@ class ErrorPlan final : public GrowthPlan {
 
 }  // namespace
 
-std::unique_ptr<GrowthPlan> GrowByError(const Recipe& recipe, const Scene& scene,
-                                        int steps_per_pass) {
-  return std::make_unique<ErrorPlan>(recipe, scene, steps_per_pass);
+std::unique_ptr<GrowthPlan> GrowByError(const Recipe& recipe, const Scene& scene) {
+  return std::make_unique<ErrorPlan>(recipe, scene);
 }
 
 }  // namespace splatkiln

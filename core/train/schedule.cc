@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <cmath>
+#include <numeric>
 
 namespace splatkiln {
 namespace {
@@ -16,22 +17,22 @@ double GeometricMix(double from, double to, double share) {
 }  // namespace
 
 Schedule::Schedule(const Recipe& recipe, const Scene& scene, const TrainingFrame& frame,
-                   int first_sh_degree, int repeats)
+                   int first_sh_degree)
     : recipe_(recipe),
       first_sh_degree_(first_sh_degree),
       background_(scene.background),
       focus_(frame.Enter(scene.focus)),
-      order_(int(scene.train.size()), repeats, Random(recipe.seed).Fork(kViewOrder)),
-      growth_(recipe.density.grow_by_error ? GrowByError(recipe, scene, order_.steps_per_pass())
+      growth_(recipe.density.grow_by_error ? GrowByError(recipe, scene)
                                            : GrowByGradient(recipe, scene)),
-      surface_(recipe, scene, frame) {
+      surface_(recipe, scene, frame),
+      order_(scene.train.size()) {
   for (const View& view : scene.train)
     viewpoints_.push_back(frame.Enter(view.camera, recipe.filters.antialiasing));
 }
 
 Step Schedule::StepAt(int step) {
   Step plan{};
-  plan.view = order_.At(step);
+  plan.view = ViewAt(step);
   plan.viewpoint = viewpoints_[plan.view];
   const Pinhole<float> full = plan.viewpoint.camera;
   const double resolution = ResolutionAt(step);
@@ -49,6 +50,18 @@ Step Schedule::StepAt(int step) {
   plan.score = growth_->ScoreRuleOf(plan.view, resolution);
   plan.surface = surface_.RuleAt(step, plan.view, Random(recipe_.seed).Fork(kSurface).Fork(step));
   return plan;
+}
+
+int Schedule::ViewAt(int step) {
+  const int views = int(order_.size());
+  const int epoch = (step - 1) / views;
+  if (epoch != ordered_epoch_) {
+    const Random random = Random(recipe_.seed).Fork(kViewOrder).Fork(epoch);
+    std::iota(order_.begin(), order_.end(), 0);
+    std::ranges::sort(order_, {}, [&](int view) { return random.Fork(view).Bits(); });
+    ordered_epoch_ = epoch;
+  }
+  return order_[(step - 1) % views];
 }
 
 double Schedule::ResolutionAt(int step) const {

@@ -11,7 +11,6 @@
 #include "core/train/growth.h"
 #include "core/train/surface_plan.h"
 #include "core/train/training_frame.h"
-#include "core/train/view_order.h"
 
 namespace splatkiln {
 
@@ -20,7 +19,7 @@ namespace splatkiln {
 class Schedule {
  public:
   Schedule(const Recipe& recipe, const Scene& scene, const TrainingFrame& frame,
-           int first_sh_degree = 0, int repeats = 1);
+           int first_sh_degree = 0);
 
   Step StepAt(int step);
   int first_sh_degree() const { return first_sh_degree_; }
@@ -29,6 +28,7 @@ class Schedule {
   RefineRule RefinementAfter(int step, int64_t gaussians) const;
 
  private:
+  int ViewAt(int step);
   double ResolutionAt(int step) const;
   AdamRule AdamAt(int step) const;
 
@@ -36,10 +36,11 @@ class Schedule {
   int first_sh_degree_;
   Vec3f background_;
   Region<float> focus_;
-  ViewOrder order_;
   std::shared_ptr<const GrowthPlan> growth_;
   SurfacePlan surface_;
   std::vector<Viewpoint<float>> viewpoints_;
+  std::vector<int> order_;  // Of the views in epoch `ordered_epoch_`.
+  int ordered_epoch_ = -1;
 };
 
 }  // namespace splatkiln

@@ -91,15 +91,14 @@ absl::StatusOr<std::unique_ptr<Trainer>> Trainer::Resume(Backend& backend, const
       .smoothing_views = SmoothingViews(scene, recipe, frame),
       .fits_surfaces = recipe.mesh};
   ASSIGN_OR_RETURN(auto session, backend.Open(checkpoint, options));
-  const int repeats = backend.name() == "cpu" ? 1 : RepeatsToHideDecoding(scene, recipe.iterations);
   return std::unique_ptr<Trainer>(
-      new Trainer(std::move(session), scene, recipe, frame, checkpoint, repeats));
+      new Trainer(std::move(session), scene, recipe, frame, checkpoint));
 }
 
 Trainer::Trainer(std::unique_ptr<Session> session, const Scene& scene, const Recipe& recipe,
-                 const TrainingFrame& frame, const Checkpoint& state, int repeats)
+                 const TrainingFrame& frame, const Checkpoint& state)
     : recipe_(recipe),
-      schedule_(recipe, scene, frame, ShDegreeInUse(state.values), repeats),
+      schedule_(recipe, scene, frame, ShDegreeInUse(state.values)),
       looks_(scene, recipe, state.looks),
       smoothing_views_(SmoothingViews(scene, recipe, frame)),
       renderer_(std::move(session), frame, recipe.filters.antialiasing),
@@ -115,6 +114,7 @@ absl::StatusOr<Progress> Trainer::Advance(int pause_at) {
     if (looks_.WantsPlainColors(step_)) steps.back().sh_degree = schedule_.first_sh_degree();
   } while (step_ < last && !schedule_.RefinesAfter(step_) && !looks_.ReviewsAfter(step_));
 
+  session().Foresee(NextSteps());
   ASSIGN_OR_RETURN(const float loss, session().Run(steps));
   if (!std::isfinite(loss)) {
     return absl::FailedPreconditionError(
@@ -141,6 +141,15 @@ absl::StatusOr<Progress> Trainer::Advance(int pause_at) {
   return Progress{
       step_,   recipe_.iterations, loss, size_t(status.gaussians), status.peak_memory_bytes,
       seconds_};
+}
+
+std::vector<Step> Trainer::NextSteps() {
+  constexpr int kEnoughForAllCores = 64;
+  std::vector<Step> steps;
+  for (int step = step_ + 1; step <= std::min(step_ + kEnoughForAllCores, recipe_.iterations);
+       ++step)
+    steps.push_back(schedule_.StepAt(step));
+  return steps;
 }
 
 absl::Status Trainer::Refine() {

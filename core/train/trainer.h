@@ -64,9 +64,10 @@ class Trainer {
 
  private:
   Trainer(std::unique_ptr<Session> session, const Scene& scene, const Recipe& recipe,
-          const TrainingFrame& frame, const Checkpoint& state, int repeats);
+          const TrainingFrame& frame, const Checkpoint& state);
 
   Session& session() const { return renderer_.session(); }
+  std::vector<Step> NextSteps();
   absl::Status Refine();
   absl::Status ReviewPhotos();
 

@@ -51,8 +51,7 @@ class CudaSession final : public Session {
     const size_t planned =
         prices_.Planned(options.expected_gaussians, tiles_ * kTileSide * kTileSide);
     const size_t spare = budget_.limit - std::min(budget_.limit, planned);
-    const size_t least = std::min(photos_.RoomForRepeats(), budget_.limit / 8);
-    RETURN_IF_ERROR(photos_.Reset(std::clamp(spare, least, budget_.limit / 3)));
+    RETURN_IF_ERROR(photos_.Reset(std::min(spare, budget_.limit / 3)));
     photo_share_ = photos_.bytes();
 
     const size_t capacity = std::max({int64_t{1}, int64_t(state.values.size()),
@@ -71,6 +70,8 @@ class CudaSession final : public Session {
     ASSIGN_OR_RETURN(const double loss, RunFrames(steps.size(), enqueue));
     return float(loss / double(std::max<size_t>(steps.size(), 1)));
   }
+
+  void Foresee(absl::Span<const Step> later) override { photos_.Foresee(later); }
 
   absl::Status Refine(const RefineRule& rule) override {
     CUDA_TRY(cudaSetDevice(device_));

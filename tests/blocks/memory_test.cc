@@ -1,7 +1,6 @@
 // Photos that are decoded on demand, and the budget of a card.
 #include <cstdlib>
 #include <future>
-#include <map>
 
 #include "common/files.h"
 #include "core/backend/device_memory.h"
@@ -11,7 +10,6 @@
 #include "core/train/capture_mark.h"
 #include "core/train/seed_model.h"
 #include "core/train/trainer.h"
-#include "core/train/view_order.h"
 #include "cuda/backend.h"
 #include "tests/capture/support.h"
 
@@ -90,15 +88,11 @@ TEST_F(OnDemandTest, CudaStreamsThem) {
   ASSERT_EQ(backend.status(), absl::OkStatus());
   example_.photos = 160;
   Write(kColmapBinary, example_);
-  const Knobs passes = {{"iterations", 20 * 140}};  // So that photos are repeated.
-  const double whole = Must(Train(**backend, Load({.eval = true}), passes)).psnr;
+  const double whole = Must(Train(**backend, Load({.eval = true}))).psnr;
   const Scene lazy = Load({.eval = true, .photo_memory = kRoom});
   // The second leaves room for only some of the photos.
-  for (const double mebibytes : {0, 5}) {
-    Knobs knobs = passes;
-    knobs["memory_limit_mib"] = mebibytes;
-    EXPECT_NEAR(Must(Train(**backend, lazy, knobs)).psnr, whole, 1) << mebibytes;
-  }
+  for (const double mebibytes : {0, 4})
+    EXPECT_NEAR(Must(Train(**backend, lazy, {{"memory_limit_mib", mebibytes}})).psnr, whole, 0.3);
 }
 
 TEST_F(OnDemandTest, APhotoThatChangesOrGoesIsNamed) {
@@ -127,36 +121,23 @@ TEST(PhotosAheadTest, DecodesEachOnceAndNeverFarAhead) {
   }
   {
     PhotosAhead ahead(order);
-    for (int i = 0; i < 100; ++i) ASSERT_EQ(Must(ahead.Take(views[i]))->width, i);
+    for (int i = 0; i < 100; ++i) {
+      ASSERT_EQ(Must(ahead.Take(views[i]))->width, i);
+      if (i % 10 == 0) ahead.Expect({&order[i + 1], &order[i + 20]});
+    }
     EXPECT_EQ(Must(ahead.Take(views[4000]))->width, 4000);
   }
   EXPECT_THAT(decoded.load(), testing::AnyOf(101, 102));  // Memory has room for only one.
 }
 
-TEST(ViewOrderTest, APassHasEachViewEquallyOftenAndItsRepeatsCloseTogether) {
-  constexpr int kViews = 500;
-  for (int repeats = 1; repeats <= ViewOrder::kMostRepeats; ++repeats) {
-    ViewOrder order(kViews, repeats, Random(1));
-    std::map<int, int> uses, last_step;
-    int decodes = 0;
-    for (int step = order.steps_per_pass() + 1; step <= 2 * order.steps_per_pass(); ++step) {
-      const int view = order.At(step), gap = step - std::exchange(last_step[view], step);
-      EXPECT_GT(gap, 20);
-      if (gap > ViewOrder::kMostStepsBetweenRepeats) ++decodes;
-      ++uses[view];
-    }
-    EXPECT_THAT(uses, testing::AllOf(testing::SizeIs(kViews),
-                                     testing::Each(testing::Pair(testing::_, repeats))));
-    EXPECT_LE(decodes, kViews + ViewOrder::kMostStepsBetweenRepeats);
-  }
-}
-
-TEST_F(OnDemandTest, OnlyLongRunsOnSuchPhotosRepeatThem) {
+TEST_F(OnDemandTest, APlanThatChangesGivesTheRightPhotos) {
   Write(kColmapBinary, example_);
-  const Scene lazy = Load({.photo_memory = 2 * kPhotoBytes});
-  EXPECT_EQ(RepeatsToHideDecoding(lazy, 12 * 20), 4);
-  EXPECT_EQ(RepeatsToHideDecoding(lazy, 12 * 9), 1);
-  EXPECT_EQ(RepeatsToHideDecoding(Load({}), 12 * 20), 1);
+  const Scene whole = Load({}), lazy = Load({.photo_memory = 1});
+  PhotosAhead ahead;
+  for (size_t i = 0; i + 1 < lazy.train.size(); ++i) {
+    ahead.Expect({&lazy.train[i], &lazy.train[0], &lazy.train[i + 1]});
+    EXPECT_EQ(Must(ahead.Take(lazy.train[i]))->rgb, whole.train[i].photo.rgb);
+  }
 }
 
 TEST(DeviceMemoryTest, JobsShareItAndWaitForOneAnother) {
