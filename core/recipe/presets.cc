@@ -71,14 +71,16 @@ bool HasEmptySpace(const Scene& scene) {
                              [](const View& view) { return !view.photo.alpha.empty(); });
 }
 
-Recipe FitPreset(Preset preset, const Scene& scene, int iterations) {
+Recipe FitPreset(Preset preset, const Scene& scene, int iterations, bool mesh) {
   Recipe recipe;
   if (preset == Preset::kPaper) return recipe;
   ForEachKnob(recipe, []<typename T>(const Knob& knob, T& member) { member = T(knob.fast); });
 
   const bool quality = preset == Preset::kQuality;
   const Effort effort = ScaleToCapture(quality ? kQualityEffort : kFastEffort, scene);
-  recipe.iterations = iterations > 0 ? iterations : int(effort.steps);
+  // They win back most of the sharpness that the surface terms cost.
+  const double more_steps = mesh && !quality ? 1.5 : 1;
+  recipe.iterations = iterations > 0 ? iterations : int(effort.steps * more_steps);
   recipe.by_error.target_gaussians = int(effort.gaussians);
   const auto share = [&](double part) { return std::max(1, int(part * recipe.iterations)); };
   recipe.sh_interval = share(0.06);

@@ -9,6 +9,6 @@ namespace splatkiln {
 bool HasEmptySpace(const Scene& scene);
 
 // The preset's recipe for this capture. With `iterations` 0 it chooses the number of steps too.
-Recipe FitPreset(Preset preset, const Scene& scene, int iterations);
+Recipe FitPreset(Preset preset, const Scene& scene, int iterations, bool mesh);
 
 }  // namespace splatkiln

@@ -47,8 +47,8 @@ absl::Status CheckKnobs(Preset preset, const Knobs& knobs) {
 
 absl::StatusOr<Recipe> MakeRecipe(Preset preset, const Scene& scene, const Knobs& knobs) {
   RETURN_IF_ERROR(CheckKnobs(preset, knobs));
-  const auto iterations = knobs.find("iterations");
-  Recipe recipe = FitPreset(preset, scene, iterations == knobs.end() ? 0 : int(iterations->second));
+  const auto or_zero = [&](const char* name) { return knobs.contains(name) ? knobs.at(name) : 0; };
+  Recipe recipe = FitPreset(preset, scene, int(or_zero("iterations")), or_zero("mesh") != 0);
   ForEachKnob(recipe, [&]<typename T>(const Knob& knob, T& member) {
     if (const auto given = knobs.find(knob.name); given != knobs.end()) member = T(given->second);
   });
