@@ -114,11 +114,11 @@ absl::Status PrintOrders(Renderer& renderer, const Scene& scene) {
       ASSIGN_OR_RETURN(const double small, TurnError(renderer, view.camera, options, 1));
       ASSIGN_OR_RETURN(const double large, TurnError(renderer, view.camera, options, 7));
       psnr += Psnr(error) / views;
-      small_turn += small / views;
-      large_turn += large / views;
+      small_turn += Psnr(small) / views;
+      large_turn += Psnr(large) / views;
     }
     absl::PrintF("  by %s: %.3f dB; frames 1 degree apart agree to %.1f dB, and 7 to %.1f dB\n",
-                 by_pixel ? "pixel" : "centre", psnr, Psnr(small_turn), Psnr(large_turn));
+                 by_pixel ? "pixel" : "centre", psnr, small_turn, large_turn);
   }
   return absl::OkStatus();
 }

@@ -32,7 +32,8 @@ struct Step {
   bool gather_statistics;
   ScoreRule score;
   SurfaceRule surface;  // Its terms steer the update, but are no part of the loss that Run returns.
-  const Look* look = nullptr;  // The photo's, if it has one. Read only during Run.
+  const Look* look = nullptr;   // The photo's, if it has one. Read only during Run.
+  bool sorts_in_tiles = false;  // By DepthInTile (core/math/pixel_order.h), and not by centres.
 };
 
 struct SessionOptions {

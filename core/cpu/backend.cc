@@ -96,9 +96,10 @@ class CpuSession final : public Session {
     for (const Step& step : steps) {
       ASSIGN_OR_RETURN(const HeldPhoto pixels, ahead.Take(options_.views[step.view]));
       const Photo& photo = *pixels;
-      ASSIGN_OR_RETURN(const BlendedImage* image,
-                       Draw(step.viewpoint, step.sh_degree, {step.background}, BytesOf(photo)));
-      total += loss_.Differentiate(image->color, photo, step);
+      RETURN_IF_ERROR(Bin(step.viewpoint, step.sh_degree));
+      if (step.sorts_in_tiles) SortInTiles(parameters_, step.viewpoint, bins_);
+      const BlendedImage& image = Blend(step.viewpoint, {step.background}, BytesOf(photo));
+      total += loss_.Differentiate(image.color, photo, step);
       blender_.Backward(bins_, step.background, loss_.gradients());
       if (step.surface.applies) {
         ASSIGN_OR_RETURN(const HeldPhoto neighbor,
@@ -122,7 +123,7 @@ class CpuSession final : public Session {
     Frame frame = {viewpoint.camera.width, viewpoint.camera.height};
     const bool color_by_center = options.color && !options.sort_by_pixel;
     if (color_by_center || options.depth_and_alpha) {
-      const BlendedImage& image = blender_.Forward(bins_, frame.width, frame.height, options, {});
+      const BlendedImage& image = Blend(viewpoint, options);
       if (color_by_center) frame.color.reserve(size_t(frame.width) * frame.height);
       for (int y = 0; y < frame.height; ++y) {
         for (int x = 0; color_by_center && x < frame.width; ++x)
@@ -132,21 +133,22 @@ class CpuSession final : public Session {
         frame.depth.insert(frame.depth.end(), image.depth[y], image.depth[y] + frame.width);
       }
     }
+    if (options.surface || options.normals) {
+      for (const SurfacePixel<float>& pixel : surface_.Forward(parameters_, viewpoint, bins_)) {
+        if (options.surface) frame.surface_depth.push_back(pixel.SurfaceDepth());
+        if (options.normals) frame.normal.push_back(pixel.FacingNormal());
+      }
+    }
+    // Last, since it reorders the lists.
     if (options.color && options.sort_by_pixel)
       frame.color = BlendSortedByPixel(parameters_, viewpoint, bins_, options.background);
-    if (!options.surface && !options.normals) return frame;
-    for (const SurfacePixel<float>& pixel : surface_.Forward(parameters_, viewpoint, bins_)) {
-      if (options.surface) frame.surface_depth.push_back(pixel.SurfaceDepth());
-      if (options.normals) frame.normal.push_back(pixel.FacingNormal());
-    }
     return frame;
   }
 
   absl::StatusOr<Score> Compare(const Viewpoint<float>& viewpoint, const Photo& photo,
                                 Vec3f background) override {
-    ASSIGN_OR_RETURN(const BlendedImage* image,
-                     Draw(viewpoint, parameters_.sh_degree, {background}));
-    return loss_.Compare(image->color, photo, background);
+    RETURN_IF_ERROR(Bin(viewpoint, parameters_.sh_degree));
+    return loss_.Compare(Blend(viewpoint, {background}).color, photo, background);
   }
 
   absl::StatusOr<Model> DownloadModel() override { return ToModel(parameters_); }
@@ -166,12 +168,9 @@ class CpuSession final : public Session {
     return absl::OkStatus();
   }
 
-  absl::StatusOr<const BlendedImage*> Draw(const Viewpoint<float>& viewpoint, int sh_degree,
-                                           const RenderOptions& options,
-                                           const PhotoBytes& photo = {}) {
-    RETURN_IF_ERROR(Bin(viewpoint, sh_degree));
-    return &blender_.Forward(bins_, viewpoint.camera.width, viewpoint.camera.height, options,
-                             photo);
+  const BlendedImage& Blend(const Viewpoint<float>& viewpoint, const RenderOptions& options,
+                            const PhotoBytes& photo = {}) {
+    return blender_.Forward(bins_, viewpoint.camera.width, viewpoint.camera.height, options, photo);
   }
 
   SessionOptions options_;

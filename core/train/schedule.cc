@@ -49,6 +49,9 @@ Step Schedule::StepAt(int step) {
   plan.gather_statistics = step < recipe_.density.densify_until_iter;
   plan.score = growth_->ScoreRuleOf(plan.view, resolution);
   plan.surface = surface_.RuleAt(step, plan.view, Random(recipe_.seed).Fork(kSurface).Fork(step));
+  constexpr double kShareInTileOrder = 0.15;
+  plan.sorts_in_tiles =
+      recipe_.tune_pixel_sort && step > (1 - kShareInTileOrder) * recipe_.iterations;
   return plan;
 }
 

@@ -63,6 +63,7 @@ class CudaSession final : public Session {
   }
 
   absl::StatusOr<float> Run(absl::Span<const Step> steps) override {
+    needs_facets_ |= std::ranges::any_of(steps, &Step::sorts_in_tiles);
     const auto enqueue = [&](size_t i) {
       photos_.Expect(steps.subspan(i));
       return Enqueue(steps[i]);
@@ -228,7 +229,7 @@ class CudaSession final : public Session {
   absl::Status Enqueue(const Step& step) {
     ASSIGN_OR_RETURN(const PhotoBytes photo, photos_.Acquire(step.view, queue_.stream));
     const int sh_degree = std::min(step.sh_degree, model_.planes().sh_degree);
-    const Raster raster = EnqueueTileLists(step.viewpoint, sh_degree);
+    const Raster raster = EnqueueTileLists(step.viewpoint, sh_degree, step.sorts_in_tiles);
     BlendResiduals(queue_, raster, step.background, photo, step.escapes_clamps, step.look);
     timer_.Ended(Stage::kBlend);
     TakeLoss(queue_, raster, step.ssim_weight);

@@ -77,6 +77,38 @@ TEST_P(Conformance, SortsByPixelAListThatOverflowsItsSlots) {
                0.003);
 }
 
+// A red and a green disc that cross between two tiles, so that each is in front in one of them.
+Problem CrossedDiscs() {
+  Problem problem = Problem::Of(32, 16, 2, 1);
+  const Viewpoint<double>& view = problem.shot.view;
+  const Quatd facing = RotationQuaternion(view.camera.rotation.Transposed());
+  for (const int i : {0, 1}) {
+    const double side = i == 0 ? 1 : -1;
+    problem.gaussians[i] = {
+        .base = {.position = reference::PointBehind(view, {16, 8}, 2 + 1e-4 * i),
+                 .opacity_logit = 3,
+                 .rotation = facing * Quatd{1, 0, 0.3 * side, 0},
+                 .log_scale = {0, 0, -7},
+                 .dc = {side, -side, 0}}};
+  }
+  const std::vector<double> levels =
+      Components(reference::RenderSortedByPixel(problem.gaussians, problem.shot));
+  std::ranges::transform(levels, problem.views.back().photo.rgb.begin(),
+                         [](double level) { return uint8_t(std::lround(255 * level)); });
+  return problem;
+}
+
+TEST_P(Conformance, AStepInTheOrderOfTilesSeesWhatSortingByPixelDoes) {
+  const Problem problem = CrossedDiscs();
+  const auto session =
+      OpenCramped({.values = ToModel(problem.gaussians)}, problem.Options(Optimizer::kDense));
+  Step step = problem.MakeStep();
+  step.adam.rates = {};
+  EXPECT_GT(ValueOf(session->Run({step})), 0.05);
+  step.sorts_in_tiles = true;
+  ExpectAtMost("loss", ValueOf(session->Run({step})), 0.003);
+}
+
 // A wall before two photos that are larger than the shot.
 Problem WallProblem() {
   constexpr int kWidth = 90, kHeight = 55;

@@ -120,6 +120,19 @@ void Bins::Fill() {
         ListRun(run, uint32_t(std::reduce(run_pairs_.begin(), run_pairs_.begin() + run)));
       },
       1);
+  SortTiles();
+}
+
+void Bins::SortBy(absl::FunctionRef<float(size_t, uint32_t)> depth_in) {
+  const auto key = [&](size_t tile) {
+    for (size_t i = tile_starts_[tile]; i < tile_starts_[tile + 1]; ++i)
+      entries_[i].depth_bits = std::bit_cast<uint32_t>(depth_in(tile, entries_[i].gaussian));
+  };
+  ParallelFor(tile_count(), key, 1);
+  SortTiles();
+}
+
+void Bins::SortTiles() {
   ParallelRanges(tile_count(), 1, [&](size_t begin, size_t end) {
     std::vector<TileEntry> scratch;
     for (size_t tile = begin; tile < end; ++tile) {

@@ -5,6 +5,7 @@
 #include <span>
 #include <vector>
 
+#include "absl/functional/function_ref.h"
 #include "core/cpu/raster/parameters.h"
 #include "core/math/blend.h"
 
@@ -44,6 +45,8 @@ class Bins {
   size_t Project(const Parameters& parameters, const Viewpoint<float>& view, int sh_degree);
   // Lists each tile's splats front to back; those of equal depth stay in the model's order.
   void Fill();
+  // Sorts the lists anew, by depth_in(tile, gaussian), which is positive.
+  void SortBy(absl::FunctionRef<float(size_t, uint32_t)> depth_in);
 
   int columns() const { return columns_; }
   size_t tile_count() const { return tile_starts_.size() - 1; }
@@ -58,6 +61,7 @@ class Bins {
   static constexpr size_t kRuns = 32;
   size_t RunStart(size_t run) const { return splats_.size() * run / kRuns; }
   void ListRun(size_t run, uint32_t first_pair);
+  void SortTiles();
 
   int columns_ = 0;
   std::vector<BinnedSplat> splats_;

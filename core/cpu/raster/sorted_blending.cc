@@ -2,8 +2,6 @@
 // Bound: scalar arithmetic, at each pixel that each splat reaches.
 #include "core/cpu/raster/sorted_blending.h"
 
-#include <algorithm>
-
 #include "common/cpu_kernel.h"
 #include "common/parallel.h"
 #include "core/cpu/raster/surface_blending.h"
@@ -30,20 +28,12 @@ struct SortedPixel {
 CPU_KERNEL void BlendTile(const Bins& bins, size_t index, const Pinhole<float>& camera,
                           const Facet<float>* facets, Vec3f background, Vec3f* image) {
   const TilePixels tile(bins, index, camera);
-  std::vector<std::pair<float, uint32_t>> order;
-  for (const TileEntry entry : bins.entries(index)) {
-    order.emplace_back(
-        DepthInTile(camera, bins.splat(entry.gaussian).falloff, facets[entry.gaussian],
-                    tile.column * kTileSide, tile.row * kTileSide, kTileSide),
-        entry.gaussian);
-  }
-  std::ranges::sort(order);
-
+  const std::span<const TileEntry> order = bins.entries(index);
   std::vector<SortedPixel> pixels(TilePixels::kMost);
   int open = tile.count();
   for (size_t i = 0; i < order.size() && open > 0; ++i) {
-    const BinnedSplat splat = bins.splat(order[i].second);
-    const Facet<float> facet = facets[order[i].second];
+    const BinnedSplat splat = bins.splat(order[i].gaussian);
+    const Facet<float> facet = facets[order[i].gaussian];
     tile.VisitReached(splat.falloff, [&](int x, int y) {
       SortedPixel& pixel = pixels[TilePixels::Place(x, y)];
       const Vec2<float> center = PixelCenter<float>(x, y);
@@ -64,10 +54,21 @@ CPU_KERNEL void BlendTile(const Bins& bins, size_t index, const Pinhole<float>& 
 
 }  // namespace
 
-std::vector<Vec3f> BlendSortedByPixel(const Parameters& parameters, const Viewpoint<float>& view,
-                                      const Bins& bins, Vec3f background) {
+std::vector<Facet<float>> SortInTiles(const Parameters& parameters, const Viewpoint<float>& view,
+                                      Bins& bins) {
   std::vector<Facet<float>> facets;
   FindFacets(parameters, view, bins, facets);
+  bins.SortBy([&](size_t index, uint32_t gaussian) {
+    const TilePixels tile(bins, index, view.camera);
+    return DepthInTile(view.camera, bins.splat(gaussian).falloff, facets[gaussian],
+                       tile.column * kTileSide, tile.row * kTileSide, kTileSide);
+  });
+  return facets;
+}
+
+std::vector<Vec3f> BlendSortedByPixel(const Parameters& parameters, const Viewpoint<float>& view,
+                                      Bins& bins, Vec3f background) {
+  const std::vector<Facet<float>> facets = SortInTiles(parameters, view, bins);
   std::vector<Vec3f> image(size_t(view.camera.width) * view.camera.height);
   ParallelFor(
       bins.tile_count(),

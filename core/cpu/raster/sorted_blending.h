@@ -3,11 +3,16 @@
 #include <vector>
 
 #include "core/cpu/raster/binning.h"
+#include "core/math/surface.h"
 
 namespace splatkiln::cpu {
 
-// The picture, row by row, in the order of core/math/pixel_order.h.
+// Puts each tile's list in the order of DepthInTile, and returns each Gaussian's facet.
+std::vector<Facet<float>> SortInTiles(const Parameters& parameters, const Viewpoint<float>& view,
+                                      Bins& bins);
+
+// The picture, row by row, in the order of core/math/pixel_order.h. Begins with SortInTiles.
 std::vector<Vec3f> BlendSortedByPixel(const Parameters& parameters, const Viewpoint<float>& view,
-                                      const Bins& bins, Vec3f background);
+                                      Bins& bins, Vec3f background);
 
 }  // namespace splatkiln::cpu
