@@ -1,5 +1,7 @@
 #include "worker/block_files.h"
 
+#include "absl/strings/numbers.h"
+#include "absl/strings/str_cat.h"
 #include "absl/strings/str_join.h"
 #include "absl/strings/str_split.h"
 #include "common/atomic_file.h"
@@ -13,6 +15,7 @@ namespace {
 
 constexpr const char* kTrained = "trained";
 constexpr const char* kWarnings = "warnings";
+constexpr const char* kPeakMemory = "peak-memory";
 constexpr const char* kBlocks = "blocks.json";
 constexpr const char* kPhotos = "photos";
 constexpr const char* kPoses = "poses";  // A folder of the files that the job's result will have.
@@ -41,12 +44,17 @@ absl::StatusOr<NamedFiles> ReadFilesBelow(const fs::path& folder) {
 
 absl::Status WriteStageResult(const StageResult& result, const fs::path& folder) {
   RETURN_IF_ERROR(WriteList(result.warnings, folder / kWarnings));
+  RETURN_IF_ERROR(
+      WriteFileAtomically(folder / kPeakMemory, {absl::StrCat(result.peak_memory_bytes)}));
   return WriteCheckpoint(result.trained, folder / kTrained);
 }
 
 absl::StatusOr<StageResult> ReadStageResult(const fs::path& folder) {
   StageResult result;
   ASSIGN_OR_RETURN(result.warnings, ReadList(folder / kWarnings));
+  ASSIGN_OR_RETURN(const std::string peak, ReadWholeFile(folder / kPeakMemory));
+  if (!absl::SimpleAtoi(peak, &result.peak_memory_bytes))
+    return absl::DataLossError("a stage's figures are damaged");
   ASSIGN_OR_RETURN(result.trained, ReadCheckpoint(folder / kTrained));
   return result;
 }

@@ -16,6 +16,7 @@ namespace splatkiln {
 struct StageResult {
   CheckpointFile trained;  // Its model is in the capture's frame, and has no optimiser.
   std::vector<std::string> warnings;
+  size_t peak_memory_bytes = 0;
 };
 
 absl::Status WriteStageResult(const StageResult& result, const std::filesystem::path& folder);

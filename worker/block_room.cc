@@ -54,10 +54,6 @@ absl::StatusOr<std::optional<SplitDecision>> DecideSplit(Job& job, Backend& back
   const bool has_known_size = recipe.by_error.target_gaussians > 0;
   const bool watches_whole = options.test_iterations_size() + options.save_iterations_size() > 0;
   if (is_given ? split.blocks == 1 : !has_known_size || watches_whole) return std::nullopt;
-  if (!has_known_size) {
-    return absl::InvalidArgumentError(
-        "--blocks shares out --target-gaussians, which is 0. Give it a number, or leave it out.");
-  }
   ASSIGN_OR_RETURN(split.room, RoomOnDevice(backend, scene, recipe));
   split.whole.max_gaussians = int(std::min<int64_t>(
       recipe.max_gaussians, RoomOnHost(recipe, kCopiesToMerge * kMostExcessOfBlocks)));

@@ -93,7 +93,7 @@ absl::StatusOr<BlockStart> StartBlock(Job& job, const PreparedCapture& capture) 
   return start;
 }
 
-absl::Status AddBlocks(Job& job, MergedBlocks& merged, std::vector<std::string>& warnings) {
+absl::Status AddBlocks(Job& job, MergedBlocks& merged, StageResult& all_stages) {
   std::vector<Model> pieces;
   for (const v1::Lease& part : job.split()->results()) {
     RETURN_IF_ERROR(job.CheckStop());
@@ -101,7 +101,8 @@ absl::Status AddBlocks(Job& job, MergedBlocks& merged, std::vector<std::string>&
     ASSIGN_OR_RETURN(StageResult block, ReadStageResult(job.ResultFolderOf(part)));
     pieces.push_back(std::move(block.trained.state.values));
     merged.seconds += block.trained.seconds;
-    std::ranges::move(block.warnings, std::back_inserter(warnings));
+    std::ranges::move(block.warnings, std::back_inserter(all_stages.warnings));
+    all_stages.peak_memory_bytes = std::max(all_stages.peak_memory_bytes, block.peak_memory_bytes);
   }
   merged.model = std::move(pieces.back());
   pieces.pop_back();
@@ -125,11 +126,12 @@ absl::StatusOr<MergedBlocks> Merge(Job& job, const PreparedCapture& capture) {
   RETURN_IF_ERROR(CheckSameViews(coarse.capture.views, merged.mark));
   ASSIGN_OR_RETURN(merged.poses, ReadPlannedPoses(PlanFolder(job)));
   ASSIGN_OR_RETURN(merged.whole, WholeRecipe(job, plan, merged.scene));
-  RETURN_IF_ERROR(AddBlocks(job, merged, plan.coarse.warnings));
+  RETURN_IF_ERROR(AddBlocks(job, merged, plan.coarse));
   merged.mending = MendKnobs(KnobsOf(job.spec().options()), merged.whole, plan.photos.size(),
                              plan.blocks, merged.model.size());
 
   for (const std::string& warning : plan.coarse.warnings) job.Warn(warning);
+  job.SetProgress({}, plan.coarse.peak_memory_bytes);
   job.SetMetric("blocks", double(plan.blocks.size()));
   if (merged.poses) SetPosingMetrics(job, merged.poses.summary);
   return merged;
@@ -157,6 +159,7 @@ absl::Status TrainCoarseAndSplit(Job& job, const SplitDecision& split, WholeStar
   trained.state.values = std::move(start.model);
   trained.knobs = ListKnobs(PresetOf(options), split.whole);
   plan.coarse.warnings = job.warnings();
+  plan.coarse.peak_memory_bytes = job.peak_memory_bytes();
   const std::vector<const PosedPhoto*> photos = scene.reconstruction.PhotosById();
   for (const View& view : scene.train) plan.photos.push_back(photos.at(view.photo_id)->name);
   RETURN_IF_ERROR(WriteBlockPlan(plan, start.poses, job.result_folder()));
@@ -181,7 +184,8 @@ absl::Status TrainBlock(Job& job, const PreparedCapture& capture) {
                    TrainStage(job, {}, start->scene, std::move(start->stage), nullptr));
   KeepWithin(start->region, trained.state.values);
   job.Info(absl::StrFormat("keeping %d Gaussians", trained.state.values.size()));
-  return WriteStageResult({std::move(trained), job.warnings()}, job.result_folder());
+  return WriteStageResult({std::move(trained), job.warnings(), job.peak_memory_bytes()},
+                          job.result_folder());
 }
 
 absl::StatusOr<std::optional<MergedBlocks>> MergeBlocks(Job& job, const PreparedCapture& capture) {

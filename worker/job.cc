@@ -148,8 +148,8 @@ void Job::SetActivity(const std::string& activity, int step, int total_steps) {
 }
 
 void Job::SetProgress(v1::Progress progress, size_t peak_memory_bytes) {
-  peak_memory_bytes_ = peak_memory_bytes;
   const std::lock_guard lock(mutex_);
+  peak_memory_bytes_ = std::max(peak_memory_bytes_.load(), peak_memory_bytes);
   progress.set_stage(report_.progress().stage());
   *report_.mutable_progress() = std::move(progress);
 }

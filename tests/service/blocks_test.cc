@@ -112,6 +112,7 @@ TEST_F(BlocksTest, AutoSplitsASurveyThatOutgrowsTheDeviceButNotAnOrbit) {
   EXPECT_THAT(capped.warnings(), Contains(HasSubstr("Memory capped")));
   EXPECT_GT(split.metrics().at("gaussians"), 1.5 * capped.metrics().at("gaussians"));
   EXPECT_GT(split.metrics().at("psnr"), capped.metrics().at("psnr"));
+  EXPECT_GT(nlohmann::json::parse(File(split, "metrics.json"))["peak_memory_bytes"], 1 << 20);
   EXPECT_THAT(split.warnings(), Not(Contains(HasSubstr("Not "))));
 }
 
