@@ -1,5 +1,6 @@
 // Depths, normals, the order along each ray, and the surface terms.
 #include "core/example/example_scene.h"
+#include "core/math/quantile.h"
 #include "core/train/seed_model.h"
 #include "core/train/trainer.h"
 #include "tests/backend/conformance.h"
@@ -162,27 +163,27 @@ TEST_P(Conformance, FindsTheGradientsOfEachSurfaceTerm) {
   }
 }
 
-// The share of the held-out pixels whose surface is within 1% of the true depth.
-double TrueShare(Backend& backend, bool mesh) {
+// The median over the held-out pixels of how far the surface is off, as a share of the true depth.
+double DepthError(Backend& backend, bool mesh) {
   const ExampleOptions options = {.width = 64, .height = 48, .photos = 32};
   const Scene scene = MakeExampleScene(options);
   const Recipe recipe = ValueOf(MakeRecipe(
-      Preset::kFast, scene, {{"iterations", 300}, {"max_gaussians", 2000}, {"mesh", mesh}}));
+      Preset::kFast, scene, {{"iterations", 600}, {"max_gaussians", 2000}, {"mesh", mesh}}));
   const auto trainer = ValueOf(Trainer::Start(backend, scene, recipe, SeedModel(scene, recipe)));
   while (!trainer->done()) ValueOf(trainer->Advance());
-  double near = 0, all = 0;
+  std::vector<float> errors;
   for (const View& view : scene.test) {
     const Frame frame = ValueOf(trainer->renderer().Render(view.camera, {.surface = true}));
     const std::vector<float> truth = TraceExampleView(options, view.camera).depth;
-    for (size_t i = 0; i < truth.size(); ++i, ++all)
-      near += std::abs(frame.surface_depth[i] / truth[i] - 1) < 0.01 ? 1 : 0;
+    for (size_t i = 0; i < truth.size(); ++i)
+      errors.push_back(std::abs(frame.surface_depth[i] / truth[i] - 1));
   }
-  return near / all;
+  return Quantile(std::move(errors), 0.5);
 }
 
 TEST_P(Conformance, TrainingForAMeshBringsSurfacesNearerTheTruth) {
-  const double without = TrueShare(*backend_, false), with = TrueShare(*backend_, true);
-  ExpectAtMost("share off, of 0.9 times that without", 1 - with, 0.9 * (1 - without));
+  ExpectAtMost("error, as a share of that without",
+               DepthError(*backend_, true) / DepthError(*backend_, false), 0.9);
 }
 
 }  // namespace
