@@ -18,7 +18,7 @@ float Brightness(Vec3f color) { return (color.x + color.y + color.z) / 3; }
 constexpr size_t kViews = 16;
 constexpr int kLongSide = 64;
 constexpr int kSlide = 2, kReach = 2 * kSlide;  // In those pixels.
-// A render as small as the thumbnail would be swollen by the screen's dilation.
+// A render as small as the thumbnail would be blurred by the screen's dilation.
 constexpr int kMostOversampling = 6;
 
 struct Thumbnail {
@@ -55,15 +55,15 @@ bool MatchesBestInPlace(const Thumbnail& render, const Thumbnail& photo) {
   return true;
 }
 
-absl::StatusOr<bool> LinesUpWith(Renderer& renderer, const View& view, Vec3f background) {
+absl::StatusOr<bool> LinesUpWith(SessionRenderer& renderer, const View& view, Vec3f background) {
   const Camera& camera = view.camera;
   const double reduction = std::max(1.0, double(std::max(camera.width, camera.height)) / kLongSide);
   const int width = std::max(1, int(camera.width / reduction));
   const int height = std::max(1, int(camera.height / reduction));
   const int oversampling = std::min(int(reduction), kMostOversampling);
-  ASSIGN_OR_RETURN(
-      const Frame frame,
-      renderer.Render(camera.Resized(width * oversampling, height * oversampling), {background}));
+  ASSIGN_OR_RETURN(const Frame frame,
+                   renderer.RenderSmall(camera.Resized(width * oversampling, height * oversampling),
+                                        {background}));
   Thumbnail render = {width, height}, photo = {width, height};
   for (int y = 0; y < frame.height; ++y) {
     for (int x = 0; x < frame.width; ++x) {
