@@ -1,6 +1,5 @@
 #pragma once
 
-#include <array>
 #include <optional>
 #include <vector>
 
@@ -51,7 +50,7 @@ class PhotoCache {
   MemoryBudget& budget_;
   Buffer memory_;
   std::vector<Resident> resident_;  // The first views.
-  std::array<Slot, 3> slots_{};
+  std::vector<Slot> slots_;
   size_t next_slot_ = 0;
   std::vector<Slot*> slots_in_use_;
   Stream copy_stream_;

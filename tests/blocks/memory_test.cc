@@ -52,6 +52,7 @@ TEST_F(OnDemandTest, ViewsHaveTheSamePixelsWithinTheBound) {
     const Scene whole = Load({.eval = true}), lazy = Load({.eval = true, .photo_memory = kRoom});
     ASSERT_EQ(lazy.train.size(), whole.train.size());
     std::vector<const View*> order;
+    order.reserve(lazy.train.size());
     for (const View& view : lazy.train) order.push_back(&view);
     PhotosAhead ahead(order);
     size_t held = 0;
