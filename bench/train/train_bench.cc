@@ -12,8 +12,8 @@
 #include "absl/strings/str_format.h"
 #include "absl/strings/str_split.h"
 #include "absl/time/clock.h"
+#include "bench/train/order_report.h"
 #include "bench/train/stage_report.h"
-#include "bench/train/surface_report.h"
 #include "common/parallel.h"
 #include "common/status_macros.h"
 #include "core/capture/views/load_scene.h"
@@ -35,14 +35,12 @@ Each line of RUNS is: SCENE fast|quality|paper [WORD...]
   stages        print each stage's time beside its floor, for each quarter of the run
   render        time the held-out views at 1920x1080
   sort          with render: in the order along each pixel's ray, and compare both orders
-  truth=FOLDER  compare the held-out surface depths with these 16-bit PNGs of thousandths
-  normals=FILE  write a JPEG of the first held-out view's normals
   load=FILE     only render this model
   save=FILE     write the model
 )";
 
 struct Run {
-  std::string scene, save, load, truth, normals;
+  std::string scene, save, load;
   Preset preset = Preset::kFast;
   double resolution = 0, photos = 1, enlarge = 1;
   bool stages = false, render = false, sort = false;
@@ -57,8 +55,7 @@ absl::StatusOr<Run> ParseRun(const std::string& line) {
   Run run = {.scene = words[0], .preset = presets.at(words[1])};
   const std::map<std::string, bool*> switches = {
       {"stages", &run.stages}, {"render", &run.render}, {"sort", &run.sort}};
-  const std::map<std::string, std::string*> files = {
-      {"save", &run.save}, {"load", &run.load}, {"truth", &run.truth}, {"normals", &run.normals}};
+  const std::map<std::string, std::string*> files = {{"save", &run.save}, {"load", &run.load}};
   const std::map<std::string, double*> numbers = {
       {"resolution", &run.resolution}, {"photos", &run.photos}, {"enlarge", &run.enlarge}};
   for (size_t i = 2; i < words.size(); ++i) {
@@ -171,10 +168,6 @@ class Bench {
                  score.psnr, score.ssim, progress.gaussians, progress.peak_memory_bytes >> 20,
                  progress.loss, line);
     for (const std::string& warning : trainer->Warnings()) absl::PrintF("  %s\n", warning);
-    if (!run.truth.empty())
-      RETURN_IF_ERROR(PrintDepthErrors(trainer->renderer(), scene, run.truth));
-    if (!run.normals.empty())
-      RETURN_IF_ERROR(WriteNormals(trainer->renderer(), scene, run.normals));
 
     if (!run.render && run.save.empty()) return absl::OkStatus();
     ASSIGN_OR_RETURN(Model model, trainer->ExportModel());

@@ -1,37 +1,18 @@
-#include "bench/train/surface_report.h"
-
-#include <spng.h>
+#include "bench/train/order_report.h"
 
 #include <opencv2/imgproc.hpp>
 
 #include "absl/strings/str_format.h"
-#include "common/atomic_file.h"
-#include "common/files.h"
 #include "common/status_macros.h"
-#include "core/image/photo_codec.h"
 #include "core/math/loss.h"
 #include "core/math/photo_sample.h"
 #include "core/math/pose_change.h"
-#include "core/results/pictures.h"
 
 namespace splatkiln {
 namespace {
 
 cv::Mat3f MatOf(std::vector<Vec3f>& pixels, const Camera& camera) {
   return {camera.height, camera.width, reinterpret_cast<cv::Vec3f*>(pixels.data())};
-}
-
-absl::StatusOr<cv::Mat1w> ReadDepths(const std::filesystem::path& path) {
-  ASSIGN_OR_RETURN(const std::string file, ReadWholeFile(path));
-  const std::unique_ptr<spng_ctx, decltype(&spng_ctx_free)> png(spng_ctx_new(0), spng_ctx_free);
-  spng_ihdr header{};
-  if (spng_set_png_buffer(png.get(), file.data(), file.size()) == 0 &&
-      spng_get_ihdr(png.get(), &header) == 0 && header.bit_depth == 16) {
-    cv::Mat1w depths(int(header.height), int(header.width));
-    if (spng_decode_image(png.get(), depths.data, 2 * depths.total(), SPNG_FMT_PNG, 0) == 0)
-      return depths;
-  }
-  return absl::InvalidArgumentError(path.string() + " is not a grey PNG of 16 bits.");
 }
 
 // The mean squared difference between the middle of a view and the same, seen after a turn and
@@ -58,51 +39,17 @@ absl::StatusOr<double> TurnError(Renderer& renderer, const Camera& camera,
 absl::StatusOr<double> PhotoError(Renderer& renderer, const View& view,
                                   const RenderOptions& options) {
   ASSIGN_OR_RETURN(const Frame frame, renderer.Render(view.camera, options));
+  ASSIGN_OR_RETURN(const HeldPhoto pixels, view.Pixels());
   double total = 0;
   for (int i = 0; i < frame.width * frame.height; ++i) {
     const Vec3f photo =
-        ReadPixel(BytesOf(view.photo), i % frame.width, i / frame.width, options.background).color;
+        ReadPixel(BytesOf(*pixels), i % frame.width, i / frame.width, options.background).color;
     for (int c = 0; c < 3; ++c) total += Square(RoundToByte(frame.color[i][c]) - photo[c]);
   }
   return total / 3 / double(frame.color.size());
 }
 
 }  // namespace
-
-absl::Status PrintDepthErrors(Renderer& renderer, const Scene& scene,
-                              const std::filesystem::path& folder) {
-  double solid = 0, close = 0, near = 0, behind = 0, stray = 0;
-  for (const View& view : scene.test) {
-    const auto path = folder / std::filesystem::path(view.name).filename().replace_extension("png");
-    if (!exists(path)) continue;
-    ASSIGN_OR_RETURN(const cv::Mat1w truth, ReadDepths(path));
-    ASSIGN_OR_RETURN(const Frame frame, renderer.Render(view.camera.Resized(truth.cols, truth.rows),
-                                                        {.surface = true, .color = false}));
-    for (int i = 0; i < truth.cols * truth.rows; ++i) {
-      const double depth = frame.surface_depth[i], error = depth - truth(i) / 1000.0;
-      if (truth(i) == 0) {
-        stray += depth > 0 ? 1 : 0;
-        continue;
-      }
-      ++solid;
-      close += std::abs(error) <= 0.01 ? 1 : 0;
-      near += std::abs(error) <= 0.03 ? 1 : 0;
-      behind += error > 0.03 || depth == 0 ? 1 : 0;
-    }
-  }
-  if (solid == 0) return absl::NotFoundError("No held-out view has depths in " + folder.string());
-  absl::PrintF("  depth: %.1f%% within 0.01, %.1f%% within 0.03, %.1f%% behind, %.1f%% stray\n",
-               100 * close / solid, 100 * near / solid, 100 * behind / solid, 100 * stray / solid);
-  return absl::OkStatus();
-}
-
-absl::Status WriteNormals(Renderer& renderer, const Scene& scene,
-                          const std::filesystem::path& path) {
-  ASSIGN_OR_RETURN(const Frame frame, renderer.Render(scene.test.front().camera,
-                                                      {.depth_and_alpha = true, .normals = true}));
-  ASSIGN_OR_RETURN(const std::string jpeg, EncodeJpeg(NormalPicture(frame), 85));
-  return WriteFileAtomically(path, {jpeg});
-}
 
 absl::Status PrintOrders(Renderer& renderer, const Scene& scene) {
   const auto views = double(scene.test.size());
