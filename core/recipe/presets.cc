@@ -90,6 +90,8 @@ Recipe FitPreset(Preset preset, const Scene& scene, int iterations, bool mesh) {
   recipe.density.densification_interval =
       GrowthInterval(recipe.density.densify_until_iter, int(scene.train.size()));
   recipe.loss.random_background = NeedsRandomBackground(scene);
+  // Outlines fix much of an object's shape, so firmer patches would only cost sharpness.
+  if (HasEmptySpace(scene)) recipe.surface.patch_weight /= 4;
   return recipe;
 }
 
