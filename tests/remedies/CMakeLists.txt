@@ -8,4 +8,4 @@ splatkiln_test(remedies
 
 splatkiln_test(remedy_jobs SOURCES job_test.cc
   LIBRARIES splatkiln_core_posing splatkiln_flaws splatkiln_test_cluster)
-add_dependencies(remedy_jobs_test splatkiln splatkiln-server scripted-worker)
+add_dependencies(remedy_jobs_test splatkiln splatkiln-server splatkiln-worker scripted-worker)

@@ -27,8 +27,9 @@ class RemedyJobTest : public ClusterTest {
     const Process& leaving = StartWorker({"--checkpoint-interval=1ms"});
     std::string id = Submit(spec);
     WaitUntil("there is a checkpoint", [&] {
-      return std::ranges::any_of(FolderEntries(output() / AttemptFolder(id, 1)),
-                                 [](const auto& path) { return path.extension() == ".checkpoint"; });
+      return std::ranges::any_of(
+          FolderEntries(output() / AttemptFolder(id, 1)),
+          [](const auto& path) { return path.extension() == ".checkpoint"; });
     });
     leaving.Signal(SIGTERM);
     leaving.Wait();
@@ -66,6 +67,8 @@ TEST_F(RemedyJobTest, AdjustedPosesSharpenTheModelSurviveAPauseAndServeEval) {
   const double psnr = adjusted.metrics().at("psnr");
   EXPECT_GT(psnr, WaitUntilEnded(Submit(spec)).metrics().at("psnr") + 2);
 
+  processes_.emplace_back(Words{SiblingProgram("splatkiln-worker"), "--server", Address(),
+                                "--backend=cpu", "--metrics-listen=off"});
   v1::JobSpec eval;
   eval.set_kind(v1::JobSpec::EVALUATE);
   (*eval.mutable_inputs())["scene"].set_path("scene");

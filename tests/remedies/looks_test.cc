@@ -1,6 +1,8 @@
 // Looks as a trainer learns them, on the CPU.
 #include <gmock/gmock.h>
 
+#include <numeric>
+
 #include "core/cpu/backend.h"
 #include "core/results/evaluate/evaluation.h"
 #include "core/train/looks/transients.h"
