@@ -2,6 +2,7 @@
 
 #include <map>
 
+#include "absl/strings/str_cat.h"
 #include "absl/strings/str_format.h"
 #include "common/status_macros.h"
 #include "core/backend/backend.h"
@@ -40,7 +41,8 @@ absl::StatusOr<bool> PhotosDisagreeWithPoses(Job& job, const Scene& scene) {
   return found->IsWorthAdjusting();
 }
 
-// A few pairs of photos cannot show a wrong lens or a slow drift. Trying can, and here it is cheap.
+// Posing such a capture is cheap. It shows a wrong lens or a slow drift, as a few pairs of photos
+// cannot, and gives more points.
 bool IsSmall(const Scene& scene) {
   constexpr double kMostPixels = 40e6;
   double pixels = 0;
@@ -94,23 +96,22 @@ absl::StatusOr<bool> RefineJobPoses(Job& job, const PreparedCapture& prepared, i
   absl::StatusOr<posing::AdjustedCapture> adjusted = Adjust(job, prepared.path, options);
   if (!adjusted.ok() && !absl::IsInvalidArgument(adjusted.status())) return adjusted.status();
   job.SetActivity("reading the scene");
-  if (adjusted.ok()) {
-    job.Info(absl::StrFormat("adjusting the poses leaves %.0f%% of the error of reprojection",
-                             100 * adjusted->error_left));
-  } else if (doubt == Doubt::kShown) {
-    job.Warn(
-        absl::StrFormat("The poses were kept as given, since %s", adjusted.status().message()));
-  }
-  if (!adjusted.ok() || !adjusted->IsBetter()) {
+  if (!adjusted.ok()) {
+    if (doubt == Doubt::kShown)
+      job.Warn(absl::StrCat("The poses were kept as given, since ", adjusted.status().message()));
     ASSIGN_OR_RETURN(scene, LoadScene(prepared.path, options));
     return false;
   }
-  job.Warn(absl::StrFormat(
-      "The poses and lenses of %d photos were adjusted to their features, typically by %.2f "
-      "degrees; sparse/0 and cameras.json have the new ones. --refine-poses off keeps the "
-      "capture's.",
-      adjusted->adjusted, Degrees(adjusted->typical_turn)));
-  poses.files = FilesOf(adjusted->capture.reconstruction);
+  job.Info(absl::StrFormat("adjusting the poses leaves %.0f%% of the error of reprojection",
+                           100 * adjusted->error_left));
+  if (adjusted->IsBetter()) {
+    job.Warn(absl::StrFormat(
+        "The poses and lenses of %d photos were adjusted to their features, typically by %.2f "
+        "degrees; sparse/0 and cameras.json have the new ones. --refine-poses off keeps the "
+        "capture's.",
+        adjusted->adjusted, Degrees(adjusted->typical_turn)));
+    poses.files = FilesOf(adjusted->capture.reconstruction);
+  }
   ASSIGN_OR_RETURN(scene, SceneOfCapture(std::move(adjusted->capture), options));
   return true;
 }

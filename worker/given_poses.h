@@ -6,8 +6,8 @@
 
 namespace splatkiln {
 
-// Follows --refine-poses. Returns whether it adjusted the poses. It then loads `scene` anew, and
-// gives `poses` the result's files. `iterations` are those that the job will train for.
+// Follows --refine-poses, and returns whether `scene` has new points. If it has new poses too,
+// `poses` gets the result's files. `iterations` are those that the job will train for.
 absl::StatusOr<bool> RefineJobPoses(Job& job, const PreparedCapture& prepared, int iterations,
                                     Scene& scene, FoundPoses& poses);
 

@@ -98,23 +98,6 @@ class Bench {
     if (word == "check") return Check(scene_);
     if (word == "train") return Train("remedied", scene_, preset_).status();
     if (word == "off") return Train("off", scene_, preset_, kRemediesOff).status();
-    if (word == "points") {
-      ASSIGN_OR_RETURN(Capture given, Read());
-      ASSIGN_OR_RETURN(const Scene other, Adjusted(std::move(given)));
-      scene_.points = other.points;
-      return absl::OkStatus();
-    }
-    if (word == "three") {
-      double sum = 0;
-      for (int seed = 0; seed < 3; ++seed) {
-        RETURN_IF_ERROR(Train("", scene_, preset_,
-                              {{"seed", seed}, {"even_exposure", 0}, {"leave_out_transients", 0}})
-                            .status());
-        sum += psnr_;
-      }
-      absl::PrintF("  mean %.2f\n", sum / 3);
-      return absl::OkStatus();
-    }
     if (word == "adjust") return AdjustScene();
     if (word == "poses") return RecoverPoses();
     if (word == "no-points") return NoPoints();

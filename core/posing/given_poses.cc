@@ -340,12 +340,14 @@ absl::StatusOr<std::optional<AdjustedCapture>> AdjustGivenPoses(const CaptureFil
   RETURN_IF_ERROR(files.Blame(capture.source, TakePoses(map, capture)));
   TakePoints(map, capture);
   std::vector<double> turns;
+  turns.reserve(adjusted.photos.size());
   for (const PosedPhoto& photo : adjusted.photos)
     turns.push_back(AngleBetween(PoseOf(photo), PoseOf(before.photos[photo.id])));
   result.adjusted = int(turns.size());
   result.typical_turn = Quantile(std::move(turns), 0.5);
   AddFollowers(before, neighbors, map, adjusted);
   KeepDensePoints(before.points, adjusted);
+  if (!result.IsBetter()) adjusted = {before.lenses, before.photos, std::move(adjusted.points)};
   watch.End();
   return result;
 }

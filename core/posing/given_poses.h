@@ -11,7 +11,8 @@ struct AdjustedCapture {
   double typical_turn = 0;  // The median, in radians.
   double error_left = 1;    // Of reprojection, as a share of that under the given cameras.
 
-  // Otherwise the given cameras are as good, and may be exact.
+  // Otherwise the given cameras are as good, and may be exact. `capture` then has those, with the
+  // new points.
   bool IsBetter() const { return error_left < 0.9; }
 };
 

@@ -67,6 +67,8 @@ TEST_F(GivenPosesTest, ExactPosesAreNotDoubtedAndGainNothing) {
   const AdjustedCapture adjusted = Adjust();
   EXPECT_EQ(adjusted.adjusted, 32);
   EXPECT_FALSE(adjusted.IsBetter());
+  EXPECT_LT(WorstDegrees(adjusted.capture), 1e-5);
+  EXPECT_GT(adjusted.capture.reconstruction.points.size(), 1000);
 }
 
 TEST_F(GivenPosesTest, WrongPosesAndLensesAreMendedInTheirFrame) {
@@ -108,6 +110,7 @@ TEST_F(GivenPosesTest, AHeldOutPhotoChangesOnlyItsOwnPose) {
 }
 
 TEST_F(GivenPosesTest, PhotosThatAreStoredOnTheirSideFitTheirUprightLens) {
+  DisturbPoses(given_, 1);
   for (const PosedPhoto& photo : given_.photos()) {
     PhotoInput& input = given_.InputOf(photo);
     input.orientation = 6;

@@ -40,7 +40,7 @@ class RemedyJobTest : public ClusterTest {
   // Gives the scene photos large enough for features, and returns a job that refines its poses.
   v1::JobSpec WithPosesOffBy(double degrees) {
     RemoveTree(scene());
-    Must(WriteExampleScene({.width = 224, .height = 168, .photos = 32},
+    Must(WriteExampleScene({.width = 224, .height = 168, .photos = 32, .points = 500},
                            ExampleFormat::kColmapBinary, scene()));
     Capture capture = Must(ReadCapture(CaptureFiles(), scene(), ""));
     DisturbPoses(capture, degrees);
@@ -77,14 +77,17 @@ TEST_F(RemedyJobTest, AdjustedPosesSharpenTheModelSurviveAPauseAndServeEval) {
   EXPECT_NEAR(WaitUntilEnded(Submit(eval)).metrics().at("psnr"), psnr, 0.02);
 }
 
-TEST_F(RemedyJobTest, ExactPosesStayEvenOnRequest) {
+TEST_F(RemedyJobTest, ExactPosesStayEvenOnRequestAndGetMorePoints) {
   v1::JobSpec spec = WithPosesOffBy(0);
   spec.mutable_options()->set_iterations(20);
   StartServer();
   StartWorker();
-  const std::string asked = ResultOf(Submit(spec), "model.ply");
+  const std::string asked = Submit(spec);
   spec.mutable_options()->set_refine_poses("off");
-  EXPECT_TRUE(asked == ResultOf(Submit(spec), "model.ply"));
+  const std::string off = Submit(spec);
+  EXPECT_EQ(ResultOf(asked, "cameras.json"), ResultOf(off, "cameras.json"));
+  EXPECT_FALSE(Exists(output() / Get(asked).output() / "sparse"));
+  EXPECT_GT(Get(asked).metrics().at("gaussians"), Get(off).metrics().at("gaussians"));
 }
 
 TEST_F(RemedyJobTest, AResumedJobKeepsItsCorrections) {

@@ -14,7 +14,7 @@ namespace {
 // shows.
 constexpr float kVisibleError = 0.05F, kClearError = 0.14F;
 constexpr float kOverNeighbors = 2.5F;
-#define kOutlinedShare (getenv("OUTL") ? atof(getenv("OUTL")) : 0.6)  // Of its rim.
+constexpr double kOutlinedShare = 0.6;    // Of its rim.
 constexpr double kSmallestShare = 0.003;  // Of the picture: a region's area of clear error.
 
 float Middle(int pixel) { return float(pixel) + 0.5F; }
