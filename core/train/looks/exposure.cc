@@ -120,9 +120,7 @@ Exposure FitExposure(const Photo& photo, const CellMask& ignored, const Frame& r
                      bool with_shading) {
   constexpr size_t kFewestBlocks = 12;
   constexpr int kReweighings = 5;
-  // A level is the one on which a few blocks agree closely, as sheen and shadows fit none. Shading
-  // needs the whole picture.
-  const double agreeing = with_shading ? 0.6 : getenv("AG") ? atof(getenv("AG")) : 0.6;
+  constexpr double kAgreeingShare = 0.6;  // Sheen and shadows fit no exposure.
   constexpr float kMostLevel = 1.5F;
   std::vector<Block> blocks;
   for (int top = 0; top + kBlockSide <= photo.height; top += kBlockSide) {
@@ -134,7 +132,7 @@ Exposure FitExposure(const Photo& photo, const CellMask& ignored, const Frame& r
   if (blocks.size() < kFewestBlocks) return {};
   Exposure exposure = FitBlocks(blocks, with_shading);
   for (int pass = 0; pass < kReweighings; ++pass) {
-    Reweigh(exposure, agreeing, absl::MakeSpan(blocks));
+    Reweigh(exposure, kAgreeingShare, absl::MakeSpan(blocks));
     exposure = FitBlocks(blocks, with_shading);
   }
   // Beyond that, the photo is black or shows something else than the render.

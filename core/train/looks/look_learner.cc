@@ -33,11 +33,12 @@ struct Findings {
 
 // The model soon learns to imitate exposure with view-dependent colour, so that is settled in the
 // first few reviews. Passers-by show better as it sharpens.
-int LastExposureStep(int first_review) { return int(first_review * Env("LAST", 3)); }
+int LastExposureStep(int first_review) { return 3 * first_review; }
 
 std::vector<int> ReviewSteps(int iterations, int views) {
-  const double kEarlySpacing = Env("SP", 1.3), kLateSpacing = 1.8;
-  const int first = std::min(iterations / 5, int(Env("FIRST", 1) * std::max(views, 250)));
+  constexpr double kEarlySpacing = 1.3, kLateSpacing = 1.8;
+  constexpr int kFewestSteps = 230;
+  const int first = std::min(iterations / 5, std::max(views, kFewestSteps));
   std::vector<int> steps;
   for (int step = first; step > 0 && step <= iterations / 2;) {
     steps.push_back(step);
@@ -120,7 +121,10 @@ bool Insists(Recipe::Looks use) { return Prescribe(use, {}, {}).any(); }
 }  // namespace
 
 LookLearner::LookLearner(const Scene& scene, const Recipe& recipe, std::vector<Look> so_far)
-    : scene_(scene), use_(recipe.looks), looks_(std::move(so_far)) {
+    : scene_(scene),
+      use_(recipe.looks),
+      first_band_step_(recipe.sh_interval),
+      looks_(std::move(so_far)) {
   const bool may_act = Prescribe(use_, {true, true}, {}).any() &&
                        (Insists(use_) || recipe.iterations >= kFewestStepsForRemedies);
   if (may_act && scene.train.size() >= kFewestPhotos)
@@ -138,7 +142,8 @@ bool LookLearner::IsEarly(int step) const {
 }
 
 bool LookLearner::WantsPlainColors(int step) const {
-  return Env("HOLD", 1) && IsEarly(step) && !looks_.empty() && Prescribe(use_, {}, looks_).exposure;
+  return !looks_.empty() && IsEarly(step) && review_steps_.front() < first_band_step_ &&
+         Prescribe(use_, {}, looks_).exposure;
 }
 
 absl::Status LookLearner::Review(int step, Draw draw) {

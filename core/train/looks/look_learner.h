@@ -45,6 +45,7 @@ class LookLearner {
 
   const Scene& scene_;
   Recipe::Looks use_;
+  int first_band_step_;  // Once view-dependent colour has begun, it is too late to hold it back.
   std::vector<int> review_steps_;
   std::vector<Look> looks_;
   std::vector<View> small_;  // Made by the first review of all photos.
