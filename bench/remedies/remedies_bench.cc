@@ -224,8 +224,7 @@ class Bench {
 
   absl::Status Recover(const Scene& flawed_scene, const Scene& remedied, const Knobs& remedies) {
     ASSIGN_OR_RETURN(const double clean, CleanPsnr());
-    if (!getenv("SKIP"))
-      RETURN_IF_ERROR(Train("flawed", flawed_scene, preset_, kRemediesOff).status());
+    RETURN_IF_ERROR(Train("flawed", flawed_scene, preset_, kRemediesOff).status());
     const double flawed = psnr_;
     RETURN_IF_ERROR(Train("remedied", remedied, preset_, remedies).status());
     absl::PrintF("  %+.2f dB from clean; %.0f%% of the loss came back\n", psnr_ - clean,

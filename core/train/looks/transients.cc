@@ -1,7 +1,6 @@
 #include "core/train/looks/transients.h"
 
 #include <algorithm>
-#include <bit>
 #include <opencv2/imgproc.hpp>
 #include <vector>
 
@@ -138,10 +137,13 @@ CellMask MaskTransients(absl::Span<const Disagreement> all, size_t view,
   return mask;
 }
 
-double MaskedShare(const CellMask& mask) {
+double MaskedShare(const CellMask& mask, double margin) {
+  const int first = int(margin * CellMask::kSide), end = CellMask::kSide - first;
   int cells = 0;
-  for (const uint32_t word : mask.words) cells += std::popcount(word);
-  return double(cells) / CellMask::kCells;
+  for (int y = first; y < end; ++y) {
+    for (int x = first; x < end; ++x) cells += mask.Has(y * CellMask::kSide + x) ? 1 : 0;
+  }
+  return double(cells) / Square(end - first);
 }
 
 }  // namespace splatkiln

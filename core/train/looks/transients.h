@@ -27,6 +27,7 @@ Disagreement FindDisagreement(const View& view, const Frame& render, const Expos
 CellMask MaskTransients(absl::Span<const Disagreement> all, size_t view,
                         absl::Span<const int> neighbors);
 
-double MaskedShare(const CellMask& mask);
+// Of the picture, less that share of each side.
+double MaskedShare(const CellMask& mask, double margin = 0);
 
 }  // namespace splatkiln
