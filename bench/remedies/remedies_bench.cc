@@ -116,11 +116,6 @@ class Bench {
       pictures_ = value;
       return MakeFolders(pictures_);
     }
-    if (isupper(name[0])) {
-      absl::PrintF("%s=%s ", name, value);
-      value == "-" ? unsetenv(name.c_str()) : setenv(name.c_str(), value.c_str(), 1);
-      return absl::OkStatus();
-    }
     clean_.reset();
     if (name == "preset") {
       absl::PrintF("%s: ", value);

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <cmath>
+#include <functional>
 
 #include "absl/strings/str_format.h"
 #include "common/parallel.h"
@@ -12,8 +13,6 @@
 
 namespace splatkiln {
 namespace {
-
-double Env(const char* name, double usual) { return getenv(name) ? atof(getenv(name)) : usual; }
 
 // With fewer photos, even a coarse model fits each one's flaws.
 constexpr size_t kFewestPhotos = 8;
@@ -83,28 +82,28 @@ absl::StatusOr<Findings> Examine(const std::vector<View>& views, absl::Span<cons
 
 // The limits lie well above what clean captures show.
 Remedies Needed(const Findings& found) {
-  const double kErraticStops = Env("ES", 0.15), kTransientShare = Env("TS", 0.015);
+  constexpr double kErraticStops = 0.15, kTransientShare = 0.015;
   // Exposure that follows the viewpoint is learnt as view-dependent colour, and holds in new views.
-  const double kErraticShare = Env("ESH", 0.6);
+  constexpr double kErraticShare = 0.6;
   // Among few photos, one that shows a car is not outvoted.
   constexpr double kLoneTransientShare = 0.0035;
+  // Few photos see what lies at the edge of one, so there it may be the model that is wrong.
+  constexpr double kMargin = 0.125;
   double masked = 0, most_in_one = 0;
   for (const CellMask& mask : found.passers_by) {
-    const double share = MaskedShare(mask) / double(found.passers_by.size());
+    const double share = MaskedShare(mask, kMargin) / double(found.passers_by.size());
     masked += share;
     most_in_one = std::max(most_in_one, share);
   }
-  if (getenv("V"))
-    absl::PrintF("      review of %d: spread %.3f erratic %.3f masked %.4f one %.4f\n",
-                 found.exposures.size(), SpreadInStops(found.exposures),
-                 ErraticStops(found.exposures, found.neighbors), masked, most_in_one);
   return {ErraticStops(found.exposures, found.neighbors) >
               std::max(kErraticStops, kErraticShare * SpreadInStops(found.exposures)),
           masked > kTransientShare || most_in_one > kLoneTransientShare};
 }
 
 bool HasExposure(const Look& look) { return Length(look.exposure.level) > 0; }
-bool HasPassersBy(const Look& look) { return MaskedShare(look.passers_by) > 0; }
+bool HasPassersBy(const Look& look) {
+  return std::ranges::any_of(look.passers_by.words, std::identity());
+}
 
 // A remedy that was found needed once goes on.
 Remedies Prescribe(Recipe::Looks use, Remedies needed, absl::Span<const Look> so_far) {
