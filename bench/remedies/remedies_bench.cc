@@ -23,6 +23,7 @@
 #include "core/image/photo_ops.h"
 #include "core/posing/given_poses.h"
 #include "core/posing/pose_check.h"
+#include "core/recipe/brightness.h"
 #include "core/remedies/depth_seeds.h"
 #include "core/remedies/stereo_points.h"
 #include "core/results/evaluate/evaluation.h"
@@ -41,6 +42,7 @@ The words act in order:
   resolution=N   as the job option, for the scenes that follow
   KNOB=VALUE     a member of Recipe, such as iterations=3000
   preset=quality for the runs that follow; `preset=fast` goes back, and either forgets the knobs
+  jumps          by how much neighbouring photos differ in brightness
   check          how far the photos' matches are from the poses
   adjust         adjust the poses, for the words that follow
   train          train with the default remedies, but for poses
@@ -95,6 +97,10 @@ class Bench {
     if (scene_.train.empty()) return absl::InvalidArgumentError(kUsage);
     if (word == "aliasing") return Aliasing(scene_, Quartered(scene_).test);
     if (word == "zoom") return Aliasing(Quartered(scene_), scene_.test);
+    if (word == "jumps") {
+      absl::PrintF("  %.3f stops\n", BrightnessJumps(scene_));
+      return absl::OkStatus();
+    }
     if (word == "check") return Check(scene_);
     if (word == "train") return Train("remedied", scene_, preset_).status();
     if (word == "off") return Train("off", scene_, preset_, kRemediesOff).status();

@@ -12,5 +12,5 @@ add_custom_command(OUTPUT ${header}
   COMMAND splatkiln-recipe-generator descriptors recipe_members.new
   COMMAND ${CMAKE_COMMAND} -E copy_if_different recipe_members.new ${header})
 
-splatkiln_folder(SOURCES ${header} INCLUDES core/capture)
+splatkiln_folder(SOURCES ${header} INCLUDES core/capture core/model)
 target_include_directories(splatkiln_core_recipe SYSTEM PUBLIC ${CMAKE_CURRENT_BINARY_DIR}/generated)

@@ -1,3 +1,3 @@
 splatkiln_test(train
   SOURCES recipe_test.cc trainer_test.cc
-  LIBRARIES splatkiln_core_cpu splatkiln_core_train splatkiln_small_scene)
+  LIBRARIES splatkiln_flaws splatkiln_core_cpu splatkiln_core_train splatkiln_small_scene)

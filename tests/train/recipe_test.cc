@@ -5,8 +5,10 @@
 
 #include <numeric>
 
+#include "core/recipe/brightness.h"
 #include "core/train/schedule.h"
 #include "tests/backend/small_scene.h"
+#include "tests/remedies/flaws.h"
 
 namespace splatkiln {
 namespace {
@@ -61,6 +63,17 @@ TEST(Recipe, IterationsRescaleFastAndCutPaperShort) {
   };
   EXPECT_NEAR(until(Preset::kFast, 8000), 2 * until(Preset::kFast, 4000), 2);
   EXPECT_EQ(until(Preset::kPaper, 4000), 15000);
+}
+
+TEST(Recipe, QualityIsNoLargerThanFastWhereExposureJumps) {
+  Scene scene = MakeExampleScene({.photos = 40});
+  const auto steps = [&](Preset preset) { return MakeRecipe(preset, scene).value().iterations; };
+  EXPECT_LT(BrightnessJumps(scene), 0.03);
+  EXPECT_GT(steps(Preset::kQuality), 3 * steps(Preset::kFast));
+  VaryExposure(scene, 0.5);
+  // That of the difference between two draws from -0.5 to 0.5.
+  EXPECT_NEAR(BrightnessJumps(scene), std::sqrt(2.0 / 12), 0.1);
+  EXPECT_EQ(steps(Preset::kQuality), steps(Preset::kFast));
 }
 
 TEST(Recipe, EachFaceOfAPanoramaGetsAsMuchEffortAsAPhoto) {

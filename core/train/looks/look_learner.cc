@@ -124,9 +124,10 @@ LookLearner::LookLearner(const Scene& scene, const Recipe& recipe, std::vector<L
       use_(recipe.looks),
       first_band_step_(recipe.sh_interval),
       looks_(std::move(so_far)) {
-  const bool may_act = Prescribe(use_, {true, true}, {}).any() &&
-                       (Insists(use_) || recipe.iterations >= kFewestStepsForRemedies);
-  if (may_act && scene.train.size() >= kFewestPhotos)
+  for (int* use : {&use_.even_exposure, &use_.leave_out_transients}) {
+    if (*use == kLookIfNeeded && recipe.iterations < kFewestStepsForRemedies) *use = kLookOff;
+  }
+  if (Prescribe(use_, {true, true}, {}).any() && scene.train.size() >= kFewestPhotos)
     review_steps_ = ReviewSteps(recipe.iterations, int(scene.train.size()));
 }
 
