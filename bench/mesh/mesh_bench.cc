@@ -1,5 +1,5 @@
 // Scores meshes of the generated scene against its ray tracer, at 0.5% of the subject's size: one
-// fused from true depth, and one from a whole job. Fails if the job's is below the floor.
+// fused from true depth, and one from a whole job. Fails if either is below the floor.
 //
 //   mesh_bench [WIDTH [JOB FLAG]...]     the photos' width is 640 by default
 #include <unistd.h>
