@@ -10,7 +10,7 @@
 #include "core/posing/frame.h"
 #include "core/posing/stored_poses.h"
 #include "core/results/cameras_json.h"
-#include "core/results/cut_out.h"
+#include "core/results/masks.h"
 #include "core/results/scale/spot.h"
 #include "worker/extras.h"
 
@@ -55,6 +55,13 @@ absl::Status CheckMarks(const Job& job, const Scene& scene) {
   if (!job.spec().options().has_distance()) return absl::OkStatus();
   ASSIGN_OR_RETURN(const KnownLength known, ParseKnownLength(job.spec().options().distance()));
   return FindSights(scene, known).status();
+}
+
+absl::Status CutOutOfScene(const Scene& scene, const std::vector<NamedCamera>& cameras, Vec3d up,
+                           Model& model) {
+  const bool by_masks = KeepWithinMasks(scene, model);
+  const absl::Status by_shape = CutOut(model, cameras, up);
+  return by_masks ? absl::OkStatus() : by_shape;
 }
 
 absl::StatusOr<Arrangement> ArrangeModel(Job& job, const Scene& scene, bool poses_were_found,

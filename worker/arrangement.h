@@ -4,6 +4,7 @@
 #include <optional>
 
 #include "core/capture/scene.h"
+#include "core/model/cameras.h"
 #include "core/model/edits.h"
 #include "core/posing/summary.h"
 #include "worker/job.h"
@@ -19,6 +20,11 @@ struct Arrangement {
 
 // Before training: refuses marks of --distance that cannot be right.
 absl::Status CheckMarks(const Job& job, const Scene& scene);
+
+// Keeps only the subject: what the scene's masks show, and what `cameras` circle. It fails, and
+// changes nothing, if neither finds one.
+absl::Status CutOutOfScene(const Scene& scene, const std::vector<NamedCamera>& cameras, Vec3d up,
+                           Model& model);
 
 // Cuts and moves `model`. What cannot be done costs a warning.
 absl::StatusOr<Arrangement> ArrangeModel(Job& job, const Scene& scene, bool poses_were_found,

@@ -49,3 +49,9 @@ jq -e 'any(.warnings[]; startswith("No mesh: no two photos"))' lone/metrics.json
 start_service
 splatkiln mesh out scene -o served --resolution 96
 ground_is_level served
+
+# A job's result gives its mesh in its own frame too.
+job=$(splatkiln submit scene "${quick[@]}" --upright)
+splatkiln wait "$job"
+splatkiln mesh "job:$job" scene -o by-id --resolution 96
+ground_is_level by-id
