@@ -20,6 +20,7 @@ constexpr int kLongSide = 64;
 constexpr int kSlide = 2, kReach = 2 * kSlide;  // In those pixels.
 // A render as small as the thumbnail would be blurred by the screen's dilation.
 constexpr int kMostOversampling = 6;
+constexpr float kLeastCover = 0.7F;
 
 struct Thumbnail {
   int width, height;
@@ -32,11 +33,13 @@ struct Thumbnail {
 };
 
 // The correlation of their slopes, with the photo slid by (dx, dy). Zero if either is blank.
+// Slopes that are NaN in the render do not count.
 float Match(const Thumbnail& render, const Thumbnail& photo, int dx, int dy) {
   float product = 0, render_square = 0, photo_square = 0;
   for (int y = kReach + 1; y < render.height - kReach - 1; ++y) {
     for (int x = kReach + 1; x < render.width - kReach - 1; ++x) {
       const Vec2<float> a = render.Slope(x, y), b = photo.Slope(x + dx, y + dy);
+      if (std::isnan(a.x + a.y)) continue;
       product += a.x * b.x + a.y * b.y;
       render_square += Square(a.x) + Square(a.y);
       photo_square += Square(b.x) + Square(b.y);
@@ -63,18 +66,24 @@ absl::StatusOr<bool> LinesUpWith(SessionRenderer& renderer, const View& view, Ve
   const int oversampling = std::min(int(reduction), kMostOversampling);
   ASSIGN_OR_RETURN(const Frame frame,
                    renderer.RenderSmall(camera.Resized(width * oversampling, height * oversampling),
-                                        {background}));
-  Thumbnail render = {width, height}, photo = {width, height};
+                                        {.background = background, .depth_and_alpha = true}));
+  Thumbnail render = {width, height}, photo = {width, height}, alpha = {width, height};
   for (int y = 0; y < frame.height; ++y) {
     for (int x = 0; x < frame.width; ++x) {
-      render.brightness[y / oversampling * width + x / oversampling] +=
-          std::min(Brightness(frame.color[y * frame.width + x]), 1.F);
+      const int from = y * frame.width + x, to = y / oversampling * width + x / oversampling;
+      render.brightness[to] += std::min(Brightness(frame.color[from]), 1.F);
+      alpha.brightness[to] += frame.alpha[from] / float(Square(oversampling));
     }
   }
   ASSIGN_OR_RETURN(const HeldPhoto pixels, view.Pixels());
   for (int i = 0; i < width * height; ++i) {
     photo.brightness[i] = Brightness(
         SamplePhoto(BytesOf(*pixels), width, height, i % width, i / width, background).color);
+  }
+  if (MatchesBestInPlace(render, photo)) return true;
+  // A subject that was cut out has the wrong colour outside its outline.
+  for (int i = 0; i < width * height; ++i) {
+    if (alpha.brightness[i] < kLeastCover) render.brightness[i] = NAN;
   }
   return MatchesBestInPlace(render, photo);
 }

@@ -34,6 +34,10 @@ awk -F '[ /]' '$1 == "f" { edges[$2, $4] = $4 SUBSEP $2; edges[$4, $6] = $6 SUBS
                END { for (edge in edges) if (!(edges[edge] in edges)) exit 1 }' cut/mesh.obj ||
   fail "the subject is open, or has its surroundings"
 
+# A result that was cut out already is still known as one of its capture.
+splatkiln run scene -o subject "${quick[@]}" --cut-out
+splatkiln mesh subject scene -o subject --resolution 96
+
 tiny_scene other
 refuses 'does not line up' splatkiln mesh out other -o none
 refuses 'Add --mesh' splatkiln run scene -o none --mesh-formats stl
