@@ -307,6 +307,11 @@ Codebook::Codebook(std::vector<float> values) {
   }
 }
 
+Codebook::Codebook(float low, float high) {
+  for (size_t level = 0; level < levels_.size(); ++level)
+    levels_[level] = std::lerp(low, high, static_cast<float>(level) / 255);
+}
+
 size_t Codebook::Below(float value) const {
   size_t below = 0;
   for (size_t step = levels_.size() / 2; step > 0; step /= 2) {

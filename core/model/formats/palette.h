@@ -12,6 +12,7 @@ namespace splatkiln {
 class Codebook {
  public:
   explicit Codebook(std::vector<float> values);  // Not empty.
+  Codebook(float low, float high);               // Evenly spaced instead.
 
   const std::array<float, 256>& levels() const { return levels_; }
   // From 0 to 255, and whole at a level.

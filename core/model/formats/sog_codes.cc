@@ -5,6 +5,7 @@
 
 #include "common/bytes.h"
 #include "common/parallel.h"
+#include "core/math/quantile.h"
 #include "core/model/formats/palette.h"
 #include "core/model/formats/sightings.h"
 #include "core/model/layout.h"
@@ -29,20 +30,29 @@ Vec3f PositionUnit(const Bounds& squeezed, Vec3f position) {
          Map(position, [](float x) { return 1 + std::abs(x); });
 }
 
-Codebook LearnCodebook(const std::vector<Vec3f>& vectors) {
+constexpr float kLimit = 20;  // So that one wild value cannot claim the levels.
+
+std::vector<float> SampleOf(const std::vector<Vec3f>& vectors) {
   constexpr size_t kSamples = 200'000;
-  constexpr float kLimit = 20;  // So that one wild value cannot claim the levels.
   std::vector<float> values;
   for (size_t i = 0; i < vectors.size(); i += CeilDiv(vectors.size(), kSamples)) {
     for (int axis = 0; axis < 3; ++axis) {
       values.push_back(Clamp(vectors[i][axis], -kLimit, kLimit));
     }
   }
-  return Codebook(std::move(values));
+  return values;
+}
+
+// For steps of several codes. Among learnt levels, one such step would make a large Gaussian many
+// times larger. A share of `too_low` is raised to the lowest level.
+Codebook EvenCodebook(const std::vector<Vec3f>& vectors, double too_low) {
+  const float high =
+      MaxComponent(std::ranges::max(vectors, {}, [](Vec3f v) { return MaxComponent(v); }));
+  return {Quantile(SampleOf(vectors), too_low), Clamp(high, -kLimit, kLimit)};
 }
 
 uint32_t RoundToStep(float code, uint32_t step, uint32_t top) {
-  return step * RoundWithin(code / float(step), top / step);
+  return Min(top, step * RoundWithin(code / float(step), CeilDiv(top, step)));
 }
 
 // The steps between the codes of one number, for each grade.
@@ -77,8 +87,10 @@ constexpr uint32_t kWidestByteStep = 32;
 
 // Fills red, green and blue.
 SogCodes::Levels CodeByLevels(const std::vector<Vec3f>& values, const Tolerance& tolerance,
-                              Vec3f Stiffness::*stiffness, std::vector<Texel>& texels) {
-  const Codebook codebook = LearnCodebook(values);
+                              Vec3f Stiffness::*stiffness, double too_low,
+                              std::vector<Texel>& texels) {
+  const Codebook codebook =
+      tolerance.grade.empty() ? Codebook(SampleOf(values)) : EvenCodebook(values, too_low);
   texels.assign(values.size(), {0, 0, 0, kOpaque});
   for (int axis = 0; axis < 3; ++axis) {
     const Steps steps(tolerance, kWidestByteStep, [&](size_t i, const Stiffness& own) {
@@ -171,7 +183,9 @@ void SogCodes::CodeShapes(const Model& model, const Tolerance& tolerance) {
         CodeRotations(model, tolerance, *this);
       },
       [&] {
-        scale_levels = CodeByLevels(model.log_scale, tolerance, &Stiffness::log_scale, scales);
+        constexpr double kTooThinToSee = 0.01;
+        scale_levels =
+            CodeByLevels(model.log_scale, tolerance, &Stiffness::log_scale, kTooThinToSee, scales);
       });
 }
 
@@ -199,7 +213,7 @@ std::vector<Vec3f> SogCodes::CodeHigherSh(const Model& model,
   });
   const Palette palette = BuildPalette(vectors, shape.size);
   const std::vector<Vec3f> exact = EntriesAsSh(palette, metric, terms);
-  const Codebook codebook = LearnCodebook(exact);
+  const Codebook codebook(SampleOf(exact));
   sh_levels = codebook.levels();
   entries.assign(exact.size(), {0, 0, 0, kOpaque});
   ParallelFor(exact.size(), [&](size_t i) {
@@ -221,7 +235,7 @@ std::vector<Vec3f> SogCodes::CodeHigherSh(const Model& model,
 
 void SogCodes::CodeColors(const Model& model, const std::vector<Vec3f>& dc,
                           const Tolerance& tolerance) {
-  color_levels = CodeByLevels(dc, tolerance, &Stiffness::dc, colors);
+  color_levels = CodeByLevels(dc, tolerance, &Stiffness::dc, /*too_low=*/0, colors);
   const Steps steps(tolerance, kWidestByteStep,
                     [](size_t /*i*/, const Stiffness& own) { return own.opacity / Square(255.F); });
   ParallelFor(model.size(), [&](size_t i) {
