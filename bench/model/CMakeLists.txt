@@ -2,6 +2,3 @@ add_executable(export_bench export_bench.cc)
 target_link_libraries(export_bench PRIVATE splatkiln_core_results_export)
 target_compile_definitions(export_bench PRIVATE
   SPLATKILN_READERS="${PROJECT_SOURCE_DIR}/tests/model/readers")
-add_executable(sweep sweep.cc)
-target_link_libraries(sweep PRIVATE splatkiln_core_cpu splatkiln_cuda splatkiln_core_results_budget splatkiln_core_results_evaluate splatkiln_core_capture_views)
-target_compile_options(sweep PRIVATE -O0)

@@ -9,6 +9,7 @@
 #include "core/model/formats/gzip.h"
 #include "core/model/formats/palette.h"
 #include "core/model/formats/ply.h"
+#include "core/model/formats/sog_codes.h"
 #include "core/model/packing.h"
 #include "tests/model/example_model.h"
 #include "tests/model/support.h"
@@ -300,6 +301,25 @@ TEST_F(Formats, GzipOfManyPiecesIsOneStream) {
   std::string bytes(3 << 20, 'a');
   for (size_t i = 0; i < bytes.size(); i += 97) bytes[i] = static_cast<char>(Mix(i));
   EXPECT_TRUE(OutputOf({"gzip", "-dc", Put("a.gz", Must(Gzip(bytes)))}) == bytes);
+}
+
+TEST(SogCodes, CoarseStepsErrByALittleAlsoAmongFewLargeGaussians) {
+  Model model = ExampleModel(5000, 0);
+  for (int i = 0; i < 20; ++i) {
+    model.log_scale[i].x = float(i) / 10;
+    model.opacity_logit[i] = -8;
+  }
+  SogCodes codes;
+  const Tolerance loose = {std::vector<uint8_t>(model.size()),
+                           std::vector<Stiffness>(model.size())};
+  codes.CodeShapes(model, loose);
+  codes.CodeColors(model, ConstantBand(model), loose);
+  Model rounded = model;
+  codes.Restore(rounded);
+  for (int i = 0; i < 20; ++i) {
+    EXPECT_NEAR(rounded.log_scale[i].x, model.log_scale[i].x, 0.55) << i;
+    EXPECT_LT(rounded.opacity_logit[i], -5) << i;
+  }
 }
 
 // Of the higher bands' red, with a palette of `size`.

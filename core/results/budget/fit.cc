@@ -12,8 +12,17 @@
 namespace splatkiln {
 namespace {
 
-#define K g_knobs
 constexpr double kAim = 0.997;  // Of the budget, since training changes the size a little.
+// A Gaussian's removal saves all of its bits, and coarser steps a few. At the best balance,
+// rounding any one number costs this share of what the typical Gaussian adds.
+constexpr double kRoundingShare = 0.001;
+
+// Training, in order: between rounds of pruning, after the last, around the palette, and around
+// the rounded shapes.
+constexpr TuningStage kAfterRound = {.share = 0.05, .pace = 2};
+constexpr TuningStage kAfterPruning = {.share = 0.5, .pace = 2};
+constexpr TuningStage kAfterPalette = {.share = 0.15, .pace = 0.7, .frozen = Frozen::kHigherSh};
+constexpr TuningStage kAfterShapes = {.share = 0.05, .pace = 0.3, .frozen = Frozen::kAllButColors};
 
 absl::Status NothingFits() { return absl::OutOfRangeError("nothing fits. Raise --max-megabytes."); }
 
@@ -33,7 +42,7 @@ void OrderAxes(Model& model) {
   });
 }
 
-// The indices of the `count` Gaussians that would be missed most.
+// Marks the `count` Gaussians that would be missed most.
 std::vector<uint8_t> Strongest(const Costs& costs, size_t count) {
   std::vector<uint32_t> ranked(costs.removal.size());
   std::iota(ranked.begin(), ranked.end(), 0);
@@ -54,39 +63,34 @@ size_t CountThatFits(size_t count, size_t size, size_t bytes) {
 absl::StatusOr<Costs> Thin(
     Tuner& tuner, size_t bytes, Model& model,
     absl::FunctionRef<absl::StatusOr<size_t>(const Model&, const Costs&)> size_of) {
-  const int rounds = int(K.rounds);
+  constexpr int kRounds = 4;
   OrderAxes(model);
   ASSIGN_OR_RETURN(Costs costs, tuner.Tune({.share = 0, .pace = 0}, model));
-  for (int left = rounds; left > 0; --left) {
+  for (int left = kRounds; left > 0; --left) {
     ASSIGN_OR_RETURN(const size_t size, size_of(model, costs));
     const auto count = double(model.size());
     // Each round takes a little more than its share, while those that go matter least.
     const double share = double(CountThatFits(model.size(), size, bytes)) / count;
     const auto next = size_t(count * std::pow(share, 2.0 / (left + 1)));
     if (next == 0) return NothingFits();
-    if (K.by > 0)
-      for (size_t i = 0; i < model.size(); ++i)
-        costs.removal[i] =
-            std::pow(costs.removal[i], 1 - K.by) * std::pow(costs.stiffness[i].dc.y, K.by);
     const std::vector<uint8_t> kept = Strongest(costs, next);
     KeepIf(model, [&](size_t i) { return kept[i] != 0; });
     OrderAxes(model);
-    ASSIGN_OR_RETURN(costs, tuner.Tune({left > 1 ? K.round_share : K.main_share, K.pace}, model));
+    ASSIGN_OR_RETURN(costs, tuner.Tune(left > 1 ? kAfterRound : kAfterPruning, model));
   }
-  K.note("thinned", model);
   return costs;
 }
 
-// A Gaussian's removal saves all of its bits, and coarser steps a few. At the best balance,
-// rounding any one number costs a fixed share of what the typical Gaussian adds.
+// `share` is as kRoundingShare.
 Tolerance ToleranceOf(const Costs& costs, double share) {
   constexpr int kMedianGrade = 2;
+  constexpr float kGradeRatio = 4;  // Between the costs of removal.
   const size_t count = costs.removal.size();
   const float median = SampledMedian(count, [&](size_t i) { return costs.removal[i]; });
-  const auto per_cost = float(1 / (share * median)), ratio = float(K.grade_ratio);
+  const auto per_cost = float(1 / (share * median));
   Tolerance tolerance = {std::vector<uint8_t>(count), std::vector<Stiffness>(count)};
   ParallelFor(count, [&](size_t i) {
-    const float grade = kMedianGrade + std::log(costs.removal[i] / median) / std::log(ratio);
+    const float grade = kMedianGrade + std::log(costs.removal[i] / median) / std::log(kGradeRatio);
     tolerance.grade[i] = uint8_t(Clamp<float>(grade, 0, Tolerance::kGrades - 1));
     const auto& [position, log_scale, rotation, dc, opacity] = costs.stiffness[i];
     tolerance.stiffness[i] = {position * per_cost, log_scale * per_cost, rotation * per_cost,
@@ -108,15 +112,32 @@ absl::StatusOr<std::string> Zipped(const Model& model, const SogCodes& codes,
 }
 
 PaletteShape PaletteFor(size_t gaussians) {
-  constexpr size_t kLeastSize = 16;
+  constexpr size_t kGaussiansPerEntry = 20, kLeastSize = 16;
+  constexpr int kStep = 8;
   return {
-      Min(gaussians, Clamp(size_t(gaussians / K.per_entry), kLeastSize, SogCodes::kMaxPaletteSize)),
-      int(K.entry_step)};
+      Min(gaussians, Clamp(gaussians / kGaussiansPerEntry, kLeastSize, SogCodes::kMaxPaletteSize)),
+      kStep};
+}
+
+// Codes the higher SH, and gives the model those values.
+void TakePalette(const Costs& costs, const std::vector<NamedCamera>& cameras, Model& model,
+                 SogCodes& codes) {
+  constexpr float kLeast = 1e-3F, kMost = 1e4F, kPower = 0.7F;  // The costs are noisy.
+  const auto cost = [&](size_t i) { return costs.stiffness[i].dc.y; };
+  const float typical = SampledMedian(model.size(), cost) + 1e-30F;
+  PaletteShape palette = PaletteFor(model.size());
+  palette.weights.resize(model.size());
+  ParallelFor(model.size(), [&](size_t i) {
+    palette.weights[i] = std::pow(Clamp(cost(i) / typical, kLeast, kMost), kPower);
+  });
+  const std::vector<Vec3f> dc = codes.CodeHigherSh(model, cameras, palette);
+  codes.Restore(model);
+  ParallelFor(model.size(), [&](size_t i) { model.sh[i * model.sh_count()] = dc[i]; });
 }
 
 // Without the time that a palette takes to make.
-absl::StatusOr<size_t> EstimateSog(const Model& model, const Costs& costs, double share) {
-  const Tolerance tolerance = ToleranceOf(costs, share);
+absl::StatusOr<size_t> EstimateSog(const Model& model, const Costs& costs) {
+  const Tolerance tolerance = ToleranceOf(costs, kRoundingShare);
   SogCodes codes;
   codes.CodeShapes(model, tolerance);
   codes.CodeColors(model, ConstantBand(model), tolerance);
@@ -134,7 +155,7 @@ absl::StatusOr<Tolerance> CodeToFill(const Model& model, const Costs& costs, siz
                                      SogCodes& codes, std::vector<uint32_t>& order) {
   constexpr int kTrials = 3;
   constexpr double kBytesSavedByDoubling = 0.7;  // For each Gaussian.
-  double share = K.tolerance;
+  double share = kRoundingShare;
   for (int trial = 1;; ++trial) {
     Tolerance tolerance = ToleranceOf(costs, share);
     if (order.empty()) order = OrderByGrade(model, tolerance);
@@ -143,7 +164,6 @@ absl::StatusOr<Tolerance> CodeToFill(const Model& model, const Costs& costs, siz
     if (trial == kTrials) return tolerance;
     ASSIGN_OR_RETURN(const std::string file, Zipped(model, codes, order));
     const double excess = double(file.size()) - kAim * double(bytes);
-    fprintf(stderr, "[n %zu share %.4f size %zu]", model.size(), share, file.size());
     if (std::abs(excess) < (1 - kAim) * double(bytes)) return tolerance;
     share *= std::exp2(Clamp(excess / double(model.size()) / kBytesSavedByDoubling, -4.0, 1.5));
   }
@@ -165,36 +185,17 @@ absl::StatusOr<FittedFile> Trim(
 
 absl::StatusOr<FittedFile> FitSog(Tuner& tuner, Model model,
                                   const std::vector<NamedCamera>& cameras, size_t bytes) {
-  LowerShDegree(model, int(K.degree));
-  ASSIGN_OR_RETURN(Costs costs, Thin(tuner, bytes, model, [](const Model& now, const Costs& own) {
-                     return EstimateSog(now, own, K.tolerance);
-                   }));
+  ASSIGN_OR_RETURN(Costs costs, Thin(tuner, bytes, model, EstimateSog));
   SogCodes codes;
-  for (int again = int(K.repalette); again >= 0; --again) {
-    PaletteShape palette = PaletteFor(model.size());
-    const float typical =
-        SampledMedian(model.size(), [&](size_t i) { return costs.stiffness[i].dc.y; });
-    if (K.sh_power > 0)
-      for (const Stiffness& own : costs.stiffness)
-        palette.weights.push_back(
-            std::pow(Clamp(own.dc.y / (typical + 1e-30F), 1e-3F, 1e4F), float(K.sh_power)));
-    const std::vector<Vec3f> dc = codes.CodeHigherSh(model, cameras, palette);
-    codes.Restore(model);
-    for (size_t i = 0; i < model.size(); ++i) model.sh[i * model.sh_count()] = dc[i];
-    if (again > 0) RETURN_IF_ERROR(tuner.Tune({0.1, K.sh_pace}, model).status());
-  }
-  K.note("palette", model);
+  TakePalette(costs, cameras, model, codes);
   OrderAxes(model);
-  ASSIGN_OR_RETURN(costs, tuner.Tune({K.sh_share, K.sh_pace, Frozen::kHigherSh}, model));
-  K.note("tuned", model);
+  ASSIGN_OR_RETURN(costs, tuner.Tune(kAfterPalette, model));
 
   std::vector<uint32_t> order;
   ASSIGN_OR_RETURN(const Tolerance tolerance, CodeToFill(model, costs, bytes, codes, order));
   codes.colors.clear();
   codes.Restore(model);
-  K.note("shapes", model);
-  RETURN_IF_ERROR(tuner.Tune({K.color_share, K.color_pace, Frozen::kAllButColors}, model).status());
-  K.note("tuned", model);
+  RETURN_IF_ERROR(tuner.Tune(kAfterShapes, model).status());
   codes.CodeColors(model, ConstantBand(model), tolerance);
   return Trim(costs, bytes, [&](const std::vector<uint8_t>& kept) {
     std::erase_if(order, [&](uint32_t i) { return kept[i] == 0; });

@@ -9,14 +9,6 @@
 
 namespace splatkiln {
 
-struct FitKnobs {
-  double tolerance = 0.003, grade_ratio = 4, per_entry = 40, entry_step = 4, degree = 3, rounds = 4,
-         round_share = 0.05, main_share = 0.5, pace = 1, sh_share = 0.15, sh_pace = 0.5,
-         color_share = 0.05, color_pace = 0.3, by = 0, repalette = 0, sh_power = 1;
-  std::function<void(const char*, const Model&)> note = [](const char*, const Model&) {};
-};
-inline thread_local FitKnobs g_knobs;
-
 struct FittedFile {
   std::string bytes;
   size_t gaussians;
