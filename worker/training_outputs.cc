@@ -104,6 +104,10 @@ absl::Status TrainingOutputs::Arrange(Model& model) {
   return absl::OkStatus();
 }
 
+bool TrainingOutputs::NeedDevice() const {
+  return job_.spec().options().mesh() || job_.spec().options().has_max_megabytes();
+}
+
 absl::Status TrainingOutputs::WriteCamerasAndPlacement(const Model& model) {
   const fs::path folder = job_.result_folder();
   if (!arrangement_.placement.IsIdentity())
@@ -167,8 +171,9 @@ absl::Status TrainingOutputs::WriteExports(const Model& model, int steps) {
   for (const std::string& format : formats) {
     RETURN_IF_ERROR(job_.CheckStop());
     job_.SetActivity("exporting " + format);
+    const auto attempt = HasBudget(job_.spec().options(), format) ? TryExtraOnDevice : TryExtra;
     RETURN_IF_ERROR(
-        TryExtra(job_, "Not exported", [&] { return WriteExport(model, steps, format); }));
+        attempt(job_, "Not exported", [&] { return WriteExport(model, steps, format); }));
   }
   if (!formats.empty()) metrics_.seconds.Lap("convert");
   return absl::OkStatus();
@@ -211,12 +216,10 @@ absl::Status TrainingOutputs::WriteMesh(const Model& model) {
   MeshSource source = {model, scene_.train, TrainedOn(CamerasOf(scene_)), arrangement_.up,
                        arrangement_.cut_out};
   Transform(source.cameras, arrangement_.placement);
-  RETURN_IF_ERROR(TryExtraOnDevice(job_, "No mesh", [&]() -> absl::Status {
+  return TryExtraOnDevice(job_, "No mesh", [&]() -> absl::Status {
     ASSIGN_OR_RETURN(report_.mesh_views, WriteJobMesh(job_, source, metrics_));
     return absl::OkStatus();
-  }));
-  job_.ReleaseDevice();
-  return absl::OkStatus();
+  });
 }
 
 absl::Status TrainingOutputs::WriteReportPage(const v1::JobOptions& options) {

@@ -31,11 +31,15 @@ class TrainingOutputs {
   // After the evaluation.
   absl::Status DrawPictures(Renderer& renderer);
 
-  // These need no device, and the last needs no scene. `options` are the resolved ones.
+  // Whether the exports or the mesh need it. The job then keeps it: one that queued for it again
+  // would count as not begun, and could be given to another worker.
+  bool NeedDevice() const;
+
+  // The last of these needs no scene. `options` are the resolved ones.
   absl::Status WriteCamerasAndPlacement(const Model& model);
-  // Once the poses are in the result's folder. A size budget takes the device again.
+  // Once the poses are in the result's folder.
   absl::Status WriteExports(const Model& model, int steps);
-  // If the job asks for one. It takes the device again.
+  // If the job asks for one.
   absl::Status WriteMesh(const Model& model);
   absl::Status WriteReportPage(const v1::JobOptions& options);
 

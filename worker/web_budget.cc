@@ -2,7 +2,6 @@
 
 #include <algorithm>
 
-#include "absl/cleanup/cleanup.h"
 #include "absl/strings/str_format.h"
 #include "common/status_macros.h"
 #include "core/results/budget/export_within.h"
@@ -52,7 +51,6 @@ absl::Status ExportWithinBudget(Job& job, const TrainedWith& training,
   const v1::JobOptions& options = job.spec().options();
   const std::string name = "model." + format;
   ASSIGN_OR_RETURN(Backend* const backend, job.AcquireDevice());
-  const absl::Cleanup release = [&] { job.ReleaseDevice(); };
   Scene pictures;
   if (arrangement.cut_out) {
     Model in_place = model;

@@ -26,7 +26,7 @@ struct TrainedWith {
   int steps;
 };
 
-// Takes the device for a while.
+// Takes the device, and leaves the job holding it.
 absl::Status ExportWithinBudget(Job& job, const TrainedWith& training,
                                 const Arrangement& arrangement, const Model& model,
                                 const Presentation& presentation, const std::string& format);

@@ -154,7 +154,7 @@ class ReconstructJob {
                      training.Run(backend, scene_, std::move(model_), std::move(looks)));
     NoteTrained(training.earlier_seconds());
     // Exporting and scoring leave the device nearly idle, so the next job may start already.
-    if (trainer->LeavesRoom()) job_.ReleaseDevice();
+    if (trainer->LeavesRoom() && !outputs_.NeedDevice()) job_.ReleaseDevice();
     ASSIGN_OR_RETURN(model_, trainer->ExportModel());
     return Finish(trainer->renderer());
   }
@@ -179,7 +179,7 @@ class ReconstructJob {
   }
 
   absl::Status Publish() {
-    job_.ReleaseDevice();
+    if (!outputs_.NeedDevice()) job_.ReleaseDevice();
     const std::filesystem::path folder = job_.result_folder();
     RETURN_IF_ERROR(outputs_.WriteCamerasAndPlacement(model_));
     if (poses_.files.valid())
@@ -193,6 +193,7 @@ class ReconstructJob {
     if (!options_.export_().empty()) writing_model_.wait();
     RETURN_IF_ERROR(outputs_.WriteExports(model_, recipe_.iterations));
     RETURN_IF_ERROR(outputs_.WriteMesh(model_));
+    job_.ReleaseDevice();
     scene_ = {};  // Freeing the photos takes a while, and the disk is still busy.
     RETURN_IF_ERROR(writing_model_.get());
     RETURN_IF_ERROR(outputs_.WriteReportPage(options_));
