@@ -12,6 +12,7 @@
 #include "core/results/cameras_json.h"
 #include "core/results/masks.h"
 #include "core/results/scale/spot.h"
+#include "core/train/training_frame.h"
 #include "worker/extras.h"
 
 namespace splatkiln {
@@ -97,6 +98,12 @@ absl::StatusOr<Arrangement> ArrangeModel(Job& job, const Scene& scene, bool pose
     if (frame.georeference) result.georeference = frame.georeference(center);
   }
   if (scale) result.placement = result.placement.Then({.scale = *scale / result.placement.scale});
+  if (TrainingFrame::Of(scene).TooSmallForViewers(result.placement.scale)) {
+    job.Warn(
+        absl::StrFormat("The model's unit is so large that viewers which clip at %g units will "
+                        "cut into the scene. Scale the model up with `splatkiln convert`.",
+                        kViewerNearPlane));
+  }
   Transform(model, result.placement);
   return result;
 }

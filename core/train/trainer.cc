@@ -196,12 +196,6 @@ std::vector<std::string> Trainer::Warnings() const {
                         "with more memory or a lower --resolution.",
                         session().status().max_gaussians));
   }
-  if (renderer_.frame().too_small_for_viewers()) {
-    warnings.push_back(
-        absl::StrFormat("The capture's units are so large that viewers which clip at %g units will "
-                        "cut into the scene. Scale the model up with `splatkiln convert`.",
-                        kViewerNearPlane));
-  }
   return warnings;
 }
 

@@ -64,7 +64,7 @@ TrainingFrame TrainingFrame::Of(const Scene& scene) {
   frame.unit_ = std::max(extent, distance / 2);  // Cameras may all stand in one spot.
   // The viewers' own plane wherever it suits the scene, so that training sees what they will.
   frame.near_ = std::clamp(kViewerNearPlane, 0.02 * distance, 0.2 * distance);
-  frame.too_small_for_viewers_ = kViewerNearPlane > distance / 2;
+  frame.subject_distance_ = distance;
   return frame;
 }
 

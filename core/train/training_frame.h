@@ -23,14 +23,16 @@ class TrainingFrame {
   Region<float> Enter(const Region<double>& region) const;
 
   double unit() const { return unit_; }  // In capture units.
-  // Whether the near plane of common viewers would cut into the subject.
-  bool too_small_for_viewers() const { return too_small_for_viewers_; }
+  // Whether the near plane of common viewers would cut into the subject, enlarged by `scale`.
+  bool TooSmallForViewers(double scale) const {
+    return kViewerNearPlane > scale * subject_distance_ / 2;
+  }
 
  private:
   Vec3d origin_{};
   double unit_ = 1;
   double near_ = kViewerNearPlane;  // In capture units.
-  bool too_small_for_viewers_ = false;
+  double subject_distance_ = 1;     // Likewise.
 };
 
 // The paper's scene extent: a little more than the farthest camera's distance from their mean.

@@ -201,10 +201,5 @@ TEST_F(TrainerTest, WarnsWhenMemoryCapsTheModel) {
   EXPECT_THAT(trainer->Warnings(), Contains(HasSubstr("Memory capped")));
 }
 
-TEST_F(TrainerTest, WarnsWhenViewersWouldClipTheScene) {
-  const Scene scene = MovedScene(0.001, {});
-  EXPECT_THAT(Start(scene, RecipeFor(scene))->Warnings(), Contains(HasSubstr("viewers")));
-}
-
 }  // namespace
 }  // namespace splatkiln
