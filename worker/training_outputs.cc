@@ -39,7 +39,6 @@ std::string SourcePath(const Job& job) {
 absl::Status TrainingOutputs::Start(int total_steps) {
   const v1::JobOptions& options = job_.spec().options();
   RETURN_IF_ERROR(CheckMarks(job_, scene_));
-  RETURN_IF_ERROR(CheckBudgets(options));
   if (!options.mesh() && (options.has_mesh_triangles() || !options.mesh_formats().empty())) {
     return absl::InvalidArgumentError(
         "--mesh-triangles and --mesh-formats have no effect alone. Add --mesh, or leave them out.");

@@ -15,7 +15,7 @@ namespace splatkiln {
 // Those of --export, and sog if there is a budget but nothing for it to apply to.
 std::set<std::string> ExportsOf(const v1::JobOptions& options);
 
-// Before training: refuses a budget that an export cannot meet.
+// Before any work: refuses a budget that an export cannot meet.
 absl::Status CheckBudgets(const v1::JobOptions& options);
 
 bool HasBudget(const v1::JobOptions& options, const std::string& format);

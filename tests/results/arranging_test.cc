@@ -27,8 +27,9 @@ TEST(KnownLength, NamesMayHoldCommasAndBeNumbers) {
   EXPECT_EQ(known.marks[0].y, 2.5);
   EXPECT_EQ(known.marks[1].photo, "007");
   EXPECT_EQ(known.length, 0.5);
-  for (const char* wrong : {"", "a,1,2,b,3,4", "a,1,2,b,3,4,0", "a,1,2,b,-3,4,1", "a,1,2,b,3,4,2m",
-                            "a,1,2,,3,4,1", "a,nan,2,b,3,4,1"}) {
+  for (const char* wrong :
+       {"", "a,1,2,b,3,4", "a,1,2,b,3,4,0", "a,1,2,b,-3,4,1", "a,1,2,b,3,4,2m", "a,1,2,,3,4,1",
+        "a,nan,2,b,3,4,1", "a,1,2,b,3,4,1e30", "a,1,2,b,3,4,1e-30"}) {
     EXPECT_FALSE(ParseKnownLength(wrong).ok()) << wrong;
   }
 }
@@ -186,6 +187,23 @@ TEST_F(Arranging, AResultInItsCapturesFolderLeavesTheCapturesPosesWhereTheyAre) 
                 .code,
             0);
   EXPECT_NEAR(json::parse(Splatkiln({"eval", out_, out_, "--json"}).out)["psnr"], Psnr(), 0.05);
+}
+
+TEST_F(Arranging, ViewersNearPlaneIsJudgedAtTheModelsOwnScale) {
+  Must(WriteExampleScene({.width = 48, .height = 36, .scale = 0.001}, ExampleFormat::kColmapBinary,
+                         scene_));
+  const std::string marks = "--distance=003.png,24,18,004.png,8,26,";
+  EXPECT_THAT(Run({}).err, HasSubstr("viewers which clip"));
+  EXPECT_THAT(Run({marks + "2"}).err, Not(HasSubstr("viewers which clip")));
+}
+
+TEST_F(Arranging, ABudgetIsMetForAModelThatTheDeviceCannotTrainWhole) {
+  Must(WriteExampleScene({.width = 64, .height = 48, .points = 6000}, ExampleFormat::kColmapBinary,
+                         scene_));
+  const Finished run = Run({"--iterations=100", "--blocks=6", "--max-gaussians=8000",
+                            "--memory-limit-mib=3", "--max-megabytes=0.05"});
+  EXPECT_THAT(run.err, HasSubstr("had no room"));
+  EXPECT_THAT(SizeOrZero(out_ / "model.sog"), testing::AllOf(testing::Gt(0), testing::Le(50'000)));
 }
 
 TEST_F(Arranging, BadMarksAndBudgetsAreRefusedBeforeTraining) {

@@ -25,6 +25,7 @@
 #include "worker/scene_input.h"
 #include "worker/training.h"
 #include "worker/training_outputs.h"
+#include "worker/web_budget.h"
 
 namespace splatkiln {
 namespace {
@@ -36,6 +37,7 @@ class ReconstructJob {
   explicit ReconstructJob(Job& job) : job_(job) {}
 
   absl::Status FromCapture(const PreparedCapture& capture) {
+    RETURN_IF_ERROR(CheckBudgets(options_));
     ASSIGN_OR_RETURN(scene_, LoadJobScene(job_, capture, LoadOptionsOf(job_, capture), &poses_));
     NoteLoaded();
     Training training(job_, {}, metrics_, &outputs_);

@@ -12,9 +12,9 @@ namespace {
 namespace fs = std::filesystem;
 
 // `path` gives the format.
-absl::StatusOr<FittedFile> Fit(size_t bytes, Tuner& tuner, Model model,
-                               const std::vector<NamedCamera>& cameras, const fs::path& path,
-                               std::vector<std::string>& warnings) {
+absl::StatusOr<FittedFile> Fit(size_t bytes, absl::FunctionRef<absl::StatusOr<Tuner>()> make_tuner,
+                               Model model, const std::vector<NamedCamera>& cameras,
+                               const fs::path& path, std::vector<std::string>& warnings) {
   constexpr size_t kLeastBytesEach = 8;  // Of a plain export, which takes a while to try.
   const auto encode = [&](const Model& some) -> absl::StatusOr<std::string> {
     warnings.clear();
@@ -25,6 +25,7 @@ absl::StatusOr<FittedFile> Fit(size_t bytes, Tuner& tuner, Model model,
     ASSIGN_OR_RETURN(std::string whole, encode(model));
     if (whole.size() <= bytes) return FittedFile{std::move(whole), model.size()};
   }
+  ASSIGN_OR_RETURN(Tuner tuner, make_tuner());
   if (path.extension() == ".sog") return FitSog(tuner, std::move(model), cameras, bytes);
   if (path.extension() == ".splat") LowerShDegree(model, 0);
   return FitByCount(tuner, std::move(model), bytes, encode);
@@ -48,23 +49,28 @@ absl::Status CheckBudget(std::string_view format, size_t bytes) {
       std::ceil(double(least) / 1e4) / 100));
 }
 
-absl::StatusOr<size_t> ExportWithin(size_t bytes, Tuner tuner, Model model,
-                                    Presentation presentation, const fs::path& path,
+absl::StatusOr<size_t> ExportWithin(size_t bytes,
+                                    absl::FunctionRef<absl::StatusOr<Tuner>()> make_tuner,
+                                    Model model, Presentation presentation, const fs::path& path,
                                     std::vector<std::string>& warnings) {
   FittedFile file;
   if (path.extension() == ".html") {
     const ViewerPage page(model, presentation);
     Transform(model, page.motion());
     Transform(presentation.cameras, page.motion());
-    tuner.placement = tuner.placement.Then(page.motion());
+    const auto make_moved = [&] {
+      absl::StatusOr<Tuner> tuner = make_tuner();
+      if (tuner.ok()) tuner->placement = tuner->placement.Then(page.motion());
+      return tuner;
+    };
     const Vec3d offset = model.offset;
     ASSIGN_OR_RETURN(file,
-                     Fit(page.RoomForSog(bytes), tuner, std::move(model), presentation.cameras,
+                     Fit(page.RoomForSog(bytes), make_moved, std::move(model), presentation.cameras,
                          fs::path(path).replace_extension(".sog"), warnings));
     ASSIGN_OR_RETURN(file.bytes, page.Holding(file.bytes, offset));
   } else {
-    ASSIGN_OR_RETURN(file,
-                     Fit(bytes, tuner, std::move(model), presentation.cameras, path, warnings));
+    ASSIGN_OR_RETURN(
+        file, Fit(bytes, make_tuner, std::move(model), presentation.cameras, path, warnings));
   }
   RETURN_IF_ERROR(WriteFileAtomically(path, {file.bytes}));
   return file.gaussians;

@@ -3,6 +3,7 @@
 
 #include <filesystem>
 
+#include "absl/functional/function_ref.h"
 #include "core/results/budget/tuner.h"
 #include "core/results/viewer/page.h"
 
@@ -14,8 +15,11 @@ bool TakesBudget(std::string_view format);
 absl::Status CheckBudget(std::string_view format, size_t bytes);
 
 // As Export, which it is if the whole model fits. Returns how many Gaussians the file holds.
-absl::StatusOr<size_t> ExportWithin(size_t bytes, Tuner tuner, Model model,
-                                    Presentation presentation, const std::filesystem::path& path,
+// `make_tuner` is called only if it does not.
+absl::StatusOr<size_t> ExportWithin(size_t bytes,
+                                    absl::FunctionRef<absl::StatusOr<Tuner>()> make_tuner,
+                                    Model model, Presentation presentation,
+                                    const std::filesystem::path& path,
                                     std::vector<std::string>& warnings);
 
 }  // namespace splatkiln

@@ -87,13 +87,18 @@ absl::StatusOr<Costs> Tuner::Tune(const TuningStage& stage, Model& model) {
 
 absl::StatusOr<Scene> PicturesOf(Backend& backend, Model model, const Scene& scene) {
   constexpr size_t kMostViews = 100;
+  constexpr double kMostPixels = 2e6;
   ASSIGN_OR_RETURN(const auto renderer, OpenRenderer(backend, std::move(model)));
   Scene pictures = {.points = scene.points};
   const size_t count = Min(scene.train.size(), kMostViews);
   for (size_t i = 0; i < count; ++i) {
     const View& view = scene.train[i * scene.train.size() / count];
-    ASSIGN_OR_RETURN(const Frame frame, renderer->Render(view.camera, {.depth_and_alpha = true}));
-    pictures.train.push_back({view.name, view.camera, TransparentPicture(frame, {}), PhotoId(i)});
+    const auto [width, height] = std::pair<double, double>(view.camera.width, view.camera.height);
+    const double shrink = Min(1.0, std::sqrt(kMostPixels / (width * height)));
+    const Camera camera =
+        view.camera.Resized(int(std::ceil(width * shrink)), int(std::ceil(height * shrink)));
+    ASSIGN_OR_RETURN(const Frame frame, renderer->Render(camera, {.depth_and_alpha = true}));
+    pictures.train.push_back({view.name, camera, TransparentPicture(frame, {}), PhotoId(i)});
   }
   return pictures;
 }
