@@ -193,10 +193,10 @@ absl::StatusOr<std::optional<MergedBlocks>> MergeBlocks(Job& job, const Prepared
   absl::StatusOr<MergedBlocks> merged = Merge(job, capture);
   if (merged.ok()) return *std::move(merged);
   if (!IsLostOrChanged(merged.status())) return merged.status();
-  job.Info(std::string(merged.status().message()));
-  job.Warn(
+  job.Warn(absl::StrFormat(
       "The capture has changed since it was split into blocks, or their files were lost, so "
-      "training started afresh.");
+      "training started afresh: %s",
+      merged.status().message()));
   return std::nullopt;
 }
 

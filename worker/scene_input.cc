@@ -49,6 +49,9 @@ LoadOptions LoadOptionsOf(Job& job, const PreparedCapture& capture) {
   if (given.masks() == "empty") options.masks = MaskMeaning::kEmpty;
   options.root = capture.root;
   options.cancelled = [&job] { return job.stop_requested(); };
+  options.on_progress = [&job](int done, int all) {
+    job.SetActivity("reading the scene", done, all);
+  };
   options.reserve_memory = [&job](uint64_t bytes) { return job.ReserveMemory(bytes); };
   return options;
 }

@@ -99,7 +99,9 @@ absl::Status TrainingOutputs::AfterAdvance(Trainer& trainer, const Progress& pro
 }
 
 absl::Status TrainingOutputs::Arrange(Model& model) {
-  ASSIGN_OR_RETURN(arrangement_, ArrangeModel(job_, scene_, metrics_.posing.has_value(), model));
+  // The poses of a result that was extended may be in any frame.
+  const bool poses_were_found = metrics_.posing && metrics_.posing->kept == 0;
+  ASSIGN_OR_RETURN(arrangement_, ArrangeModel(job_, scene_, poses_were_found, model));
   return absl::OkStatus();
 }
 

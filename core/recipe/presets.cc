@@ -18,16 +18,16 @@ constexpr double kReferencePhotos = 160, kReferencePixels = 1e6;
 
 // The training pixels that show something: not transparent, and not masked out.
 double SubjectPixels(const Scene& scene) {
-  constexpr size_t kStride = 97;
   double total = 0;
   for (const View& view : scene.train) {
     const Photo& photo = view.photo;
     const size_t pixels = size_t(view.camera.width) * view.camera.height;
+    const size_t stride = view.source ? 1 : 97;
     size_t blank = 0;
-    for (size_t i = 0; i < std::max(photo.alpha.size(), photo.weight.size()); i += kStride) {
+    for (size_t i = 0; i < std::max(photo.alpha.size(), photo.weight.size()); i += stride) {
       const bool shows = (photo.alpha.empty() || photo.alpha[i] > 0) &&
                          (photo.weight.empty() || photo.weight[i] > 0);
-      if (!shows) blank += kStride;
+      if (!shows) blank += stride;
     }
     // It may be a thumbnail.
     if (blank > 0) blank = blank * pixels / (size_t(photo.width) * photo.height);

@@ -19,8 +19,8 @@ ViewMark MarkOf(const View& view) {
   ViewMark mark = {
       camera.Center(), camera.rotation, {camera.fx, camera.fy, camera.cx, camera.cy}, {}};
   for (double& value : mark.lens) value /= camera.width;
-  const HeldPhoto pixels = view.PixelsOrBlur();
-  const PhotoBytes photo = BytesOf(*pixels);
+  static_assert(kSamples == View::kThumbnailSide, "A thumbnail must hold just these pixels.");
+  const PhotoBytes photo = BytesOf(view.photo);
   for (int y = 0; y < kSamples; ++y) {
     for (int x = 0; x < kSamples; ++x) {
       const PhotoSample sample =

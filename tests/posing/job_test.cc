@@ -111,6 +111,15 @@ TEST_F(PoseJobs, ExtendTrainsOnOldAndNewInTheOldFrame) {
               HasSubstr("--extend finds no sparse/0 here"));
 }
 
+TEST_F(PoseJobs, ExtendGoesOnFromAModelThatWasMoved) {
+  Succeed({"pose", scene_, "-o", folder_ / "old"});
+  Succeed({"run", scene_, "-o", out_, "--extend", folder_ / "old", "--upright", "-r2",
+           "--iterations=150"});
+  EXPECT_NE(JsonOf(out_ / "placement.json")["translation"][0], 0);
+  Succeed({"run", scene_, "-o", folder_ / "further", "--extend", out_, "--from", out_,
+           "--iterations=1"});
+}
+
 TEST_F(PoseJobs, APhotoMayHaveTheLongestName) {
   const std::string name = "0000" + std::string(247, 'x') + ".jpg";
   fs::rename(scene_ / "images/0000.jpg", scene_ / "images" / name);

@@ -182,7 +182,8 @@ absl::StatusOr<Model> LoadJobModel(Job& job) {
   std::vector<std::string> warnings;
   ASSIGN_OR_RETURN(Model model, WithoutRoot(input, ReadModel(input.path, warnings)));
   for (const std::string& warning : warnings) job.Warn(warning);
-  if (job.HasInput("scene") && !job.HasInput("path"))
+  // A result that is extended keeps the frame that it was moved to.
+  if (job.HasInput("scene") && !job.HasInput("path") && !job.HasInput("poses"))
     RETURN_IF_ERROR(ReturnToCapture(input, model));
   return model;
 }

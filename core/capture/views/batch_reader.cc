@@ -81,10 +81,23 @@ std::array<size_t, 4> PlaneSizes(const Photo& photo) {
   return {photo.rgb.size(), photo.alpha.size(), photo.weight.size(), photo.shift.size()};
 }
 
-Photo Thumbnail(Photo photo) {
-  const int reduction = CeilDiv(std::max(photo.width, photo.height), View::kThumbnailSide);
-  const int width = CeilDiv(photo.width, reduction), height = CeilDiv(photo.height, reduction);
-  return ResizePhoto(std::move(photo), width, height);
+// Single pixels on an even grid, which are those that a checkpoint knows a photo by.
+Photo Thumbnail(const Photo& photo) {
+  constexpr int kSide = View::kThumbnailSide;
+  const auto sample = [&](const std::vector<uint8_t>& plane, int channels) {
+    std::vector<uint8_t> samples;
+    for (int i = 0; i < kSide * kSide && !plane.empty(); ++i) {
+      const int x = i % kSide * photo.width / kSide, y = i / kSide * photo.height / kSide;
+      std::copy_n(&plane[(size_t(y) * photo.width + x) * channels], channels,
+                  std::back_inserter(samples));
+    }
+    return samples;
+  };
+  return {.width = kSide,
+          .height = kSide,
+          .rgb = sample(photo.rgb, 3),
+          .alpha = sample(photo.alpha, 1),
+          .weight = sample(photo.weight, 1)};
 }
 
 }  // namespace
@@ -138,7 +151,7 @@ void BatchReader::DecodeOnDemand(const Lens& lens, const PhotoInput& input, size
         input.file, "this photo or its mask changed while the job was reading it. Retry the job.");
   };
   view.source = std::make_shared<PhotoSource>(PhotoSource{decode, view.PixelBytes()});
-  view.photo = Thumbnail(std::move(view.photo));
+  view.photo = Thumbnail(view.photo);
 }
 
 }  // namespace splatkiln

@@ -39,6 +39,8 @@ struct LoadOptions {
   std::function<bool(const PosedPhoto&)> wanted;
   // Polled often, from any thread. Once it is true, loading ends with CANCELLED.
   std::function<bool()> cancelled;
+  // Told how many of the photos are decoded, from any thread.
+  std::function<void(int done, int all)> on_progress;
   // Told how many bytes the photos will take, before any is decoded. It may wait for room.
   std::function<absl::Status(uint64_t)> reserve_memory;
   // The most bytes of photos to hold; the others get a View::source. 0: half of the host's memory.

@@ -1,6 +1,7 @@
 #include "core/capture/views/view_batches.h"
 
 #include <algorithm>
+#include <atomic>
 #include <map>
 #include <utility>
 
@@ -79,13 +80,15 @@ std::vector<bool> ChooseOnDemand(const std::vector<ViewBatch>& batches, const Lo
 
 absl::Status AddPixels(const ViewBatch& batch, const BatchReader& reader,
                        const LoadOptions& options, PixelUse use, const std::vector<bool>& on_demand,
-                       Capture& capture, std::vector<std::vector<View>>& all_views) {
+                       Capture& capture, std::vector<std::vector<View>>& all_views,
+                       std::atomic<int>& decoded) {
   return ForEachInParallel(batch.photos.size(), options.cancelled, [&](size_t i) -> absl::Status {
     const size_t index = batch.photos[i];
     const Lens& lens = capture.LensOf(capture.photos()[index]);
     PhotoInput& input = capture.InputOf(capture.photos()[index]);
     std::vector<View>& views = all_views[index];
     ASSIGN_OR_RETURN(Photo photo, reader.Read(lens, input));
+    if (options.on_progress) options.on_progress(++decoded, int(all_views.size()));
     input.quality = MeasureQuality(photo);
     if (IsWhollyMasked(photo)) views.clear();
     if (views.empty() || use != PixelUse::kKeep) return absl::OkStatus();
@@ -186,6 +189,7 @@ absl::StatusOr<std::vector<std::vector<View>>> MakeViews(const CaptureFiles& fil
   std::vector<std::vector<View>> views(capture.photos().size());
   const std::vector<bool> on_demand =
       use == PixelUse::kKeep ? ChooseOnDemand(batches, options, capture) : std::vector<bool>();
+  std::atomic<int> decoded = 0;
   RETURN_IF_ERROR(ForEachInParallel(batches.size(), options.cancelled, [&](size_t i) {
     for (const size_t index : batches[i].photos) {
       const PosedPhoto& photo = capture.photos()[index];
@@ -196,7 +200,8 @@ absl::StatusOr<std::vector<std::vector<View>>> MakeViews(const CaptureFiles& fil
     if (use == PixelUse::kNone) return absl::OkStatus();
     const auto reader = std::make_shared<BatchReader>(files, capture, batches[i], options.masks);
     if (use == PixelUse::kKeep) reader->MakeCutters();
-    RETURN_IF_ERROR(AddPixels(batches[i], *reader, options, use, on_demand, capture, views));
+    RETURN_IF_ERROR(
+        AddPixels(batches[i], *reader, options, use, on_demand, capture, views, decoded));
     if (batches[i].photos.size() * kMostLensesWithCutters < views.size()) reader->DropCutters();
     return absl::OkStatus();
   }));
