@@ -15,6 +15,7 @@
 #include "common/program/text.h"
 #include "common/status_macros.h"
 #include "common/sync_files.h"
+#include "core/model/placement.h"
 #include "proto/messages.h"
 #include "proto/result_files.h"
 
@@ -77,6 +78,14 @@ absl::StatusOr<v1::Input> UploadInput(Client& client, const std::string& role,
   if (is_folder || (role == "scene" && path.extension() == ".json")) {
     ASSIGN_OR_RETURN(names, FilesBelow(folder));
     std::erase_if(names, IsHidden);
+  }
+  // A job that found or adjusted its poses made a model that is true to those alone.
+  if (role == "model" && !is_folder && path.stem() == "model") {
+    if (const fs::path poses = PosesOfResultIn(folder); !poses.empty()) {
+      for (const fs::path& file : FolderEntries(folder / poses))
+        names.push_back(poses / file.filename());
+      if (Exists(folder / kPlacementName)) names.emplace_back(kPlacementName);
+    }
   }
   // Of a result to extend, the model and the pictures would be most of the bytes.
   if (role == "poses" && Exists(folder / "sparse/0")) {

@@ -102,6 +102,16 @@ bool ResultDisowns(v1::JobSpec::Kind kind, const fs::path& folder, const std::st
   return !sizes.empty() && !sizes.contains(file);
 }
 
+fs::path PosesOfResultIn(const fs::path& folder) {
+  // A result may lie beside its capture's own poses, or an earlier result's.
+  for (const fs::path poses : {"sparse/0", "model-sparse/0"}) {
+    if (Exists(folder / poses) &&
+        !ResultDisowns(v1::JobSpec::RECONSTRUCT, folder, poses / "images.bin"))
+      return poses;
+  }
+  return {};
+}
+
 fs::path OfferedFile(v1::JobSpec::Kind kind, const std::string& role, const fs::path& folder) {
   std::vector<fs::path> files;
   for (const v1::KindDeclaration::Offer& offer : DeclarationOf(kind).offers()) {

@@ -26,6 +26,9 @@ std::vector<std::filesystem::path> EarlierResult(v1::JobSpec::Kind kind,
 bool ResultDisowns(v1::JobSpec::Kind kind, const std::filesystem::path& folder,
                    const std::string& file);
 
+// The subfolder that has the poses of the result in `folder`. Empty if it has none.
+std::filesystem::path PosesOfResultIn(const std::filesystem::path& folder);
+
 // What the result stands for as the input `role` of another job. Empty if it has no such file.
 std::filesystem::path OfferedFile(v1::JobSpec::Kind kind, const std::string& role,
                                   const std::filesystem::path& folder);

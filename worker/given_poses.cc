@@ -8,6 +8,7 @@
 #include "core/backend/backend.h"
 #include "core/capture/readers/read_capture.h"
 #include "core/capture/views/measure_photos.h"
+#include "core/math/quantile.h"
 #include "core/posing/given_poses.h"
 #include "core/posing/pose_check.h"
 #include "core/posing/stored_poses.h"
@@ -21,10 +22,13 @@ namespace {
 absl::StatusOr<bool> PhotosDisagreeWithPoses(Job& job, const Scene& scene) {
   job.SetActivity("checking the poses");
   posing::Watch watch([&] { return job.stop_requested(); });
+  const size_t limit = size_t(job.spec().options().memory_limit_mib()) << 20;
+  const size_t bytes =
+      limit > 0 ? std::min(limit, posing::kPoseCheckBytes) : posing::kPoseCheckBytes;
   const auto measure =
       [&](absl::StatusOr<Backend*> backend) -> absl::StatusOr<std::optional<posing::PoseMiss>> {
     RETURN_IF_ERROR(backend.status());
-    ASSIGN_OR_RETURN(const auto device, (*backend)->OpenFeatures(posing::kPoseCheckBytes));
+    ASSIGN_OR_RETURN(const auto device, (*backend)->OpenFeatures(bytes));
     return posing::MeasurePoseMiss(*device, scene.train, watch);
   };
   absl::StatusOr<std::optional<posing::PoseMiss>> miss = measure(job.ShareDevice());
@@ -33,6 +37,7 @@ absl::StatusOr<bool> PhotosDisagreeWithPoses(Job& job, const Scene& scene) {
     RETURN_IF_ERROR(job.CheckStop());
     miss = measure(job.AcquireDevice());
   }
+  if (absl::IsResourceExhausted(miss.status())) return false;
   RETURN_IF_ERROR(miss.status());
   const std::optional<posing::PoseMiss>& found = *miss;
   if (!found) return false;
@@ -94,7 +99,11 @@ absl::StatusOr<bool> RefineJobPoses(Job& job, const PreparedCapture& prepared, i
   const LoadOptions options = LoadOptionsOf(job, prepared);
   scene = {};  // Memory may have no room for the photos twice.
   absl::StatusOr<posing::AdjustedCapture> adjusted = Adjust(job, prepared.path, options);
-  if (!adjusted.ok() && !absl::IsInvalidArgument(adjusted.status())) return adjusted.status();
+  // Training may well get by where posing cannot.
+  if (!adjusted.ok() && !absl::IsInvalidArgument(adjusted.status()) &&
+      !absl::IsResourceExhausted(adjusted.status())) {
+    return adjusted.status();
+  }
   job.SetActivity("reading the scene");
   if (!adjusted.ok()) {
     if (doubt == Doubt::kShown)
@@ -124,13 +133,22 @@ absl::StatusOr<Capture> ReadWithPosesOf(const Capture& own, const PreparedCaptur
   for (const PosedPhoto& photo : own.photos()) by_name[photo.name] = &photo;
   const auto first_lens = LensId(capture.reconstruction.lenses.size());
   std::ranges::copy(own.reconstruction.lenses, std::back_inserter(capture.reconstruction.lenses));
+  std::vector<double> moves, spans;
+  const Vec3d first = capture.photos().front().Center();
   for (PosedPhoto& photo : capture.photos()) {
     const auto same = by_name.find(photo.name);
     if (same == by_name.end()) continue;
     const PosedPhoto& its = *same->second;
+    moves.push_back(Length(its.Center() - photo.Center()));
+    spans.push_back(Length(photo.Center() - first));
     photo = {photo.id, its.name, first_lens + its.lens, its.rotation, its.translation};
   }
-  return capture;
+  // Adjusting keeps the frame, so the capture's points and other photos still fit.
+  constexpr double kLargestMove = 0.25;
+  if (Quantile(moves, 0.5) <= kLargestMove * Quantile(spans, 1.0)) return capture;
+  return absl::InvalidArgumentError(
+      "The poses in the model's sparse/0 are in another frame than the capture's own. If the model "
+      "was trained with --poses find, give that here too.");
 }
 
 absl::StatusOr<Scene> LoadSceneForJobModel(Job& job, const PreparedCapture& prepared,

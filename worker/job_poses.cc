@@ -4,6 +4,7 @@
 #include "common/status_macros.h"
 #include "core/backend/backend.h"
 #include "core/capture/sources/prepared_cache.h"
+#include "core/model/cameras.h"
 #include "core/posing/stored_poses.h"
 #include "proto/result_files.h"
 #include "worker/extended_result.h"
@@ -105,10 +106,12 @@ absl::StatusOr<Capture> PoseJobPhotos(Job& job, const PreparedCapture& prepared,
 
 absl::StatusOr<std::optional<Capture>> ReadPosesOfJobModel(Job& job) {
   ASSIGN_OR_RETURN(const InputPath model, job.Input("model"));
-  const fs::path result = IsFolder(model.path) ? model.path : model.path.parent_path();
-  // A result may lie beside its capture's own poses, or an earlier result's.
-  if (ResultDisowns(v1::JobSpec::RECONSTRUCT, result, "sparse/0/images.bin")) return std::nullopt;
-  return posing::PosesOfResult(CaptureFiles(model.root), result);
+  fs::path result = IsFolder(model.path) ? model.path : model.path.parent_path();
+  if (const fs::path cameras = FindCameras(model.path); !cameras.empty())
+    result = cameras.parent_path();  // Above a snapshot.
+  const fs::path poses = PosesOfResultIn(result);
+  if (poses.empty()) return std::nullopt;
+  return posing::PosesOfResult(CaptureFiles(model.root), result, poses);
 }
 
 absl::StatusOr<Capture> PoseForJobModel(Job& job, const PreparedCapture& prepared) {

@@ -48,9 +48,11 @@ absl::Status SplitPhotos(const CaptureFiles& files, Capture& capture) {
         "%d photos are on neither the capture's training list nor its test list, and are left out.",
         unlisted));
   }
+  // Photos may have gone missing since an earlier count, which must still hold.
+  const bool is_counted = std::ranges::any_of(capture.inputs, &PhotoInput::held_out);
   for (size_t i = 0; const PosedPhoto& photo : capture.photos()) {
-    capture.InputOf(photo).held_out =
-        test.empty() ? i++ % kHoldOutEvery == 0 : test.contains(photo.name);
+    bool& held_out = capture.InputOf(photo).held_out;
+    if (!is_counted) held_out = test.empty() ? i++ % kHoldOutEvery == 0 : test.contains(photo.name);
   }
   if (!capture.photos().empty()) return absl::OkStatus();
   return files.Invalid(

@@ -30,6 +30,7 @@ size_t Renumber(bool holds_out, Capture& capture) {
   std::vector<PhotoInput> inputs;
   for (PosedPhoto& photo : capture.photos()) {
     inputs.push_back(std::move(capture.InputOf(photo)));
+    inputs.back().held_out &= holds_out;
     photo.id = inputs.size() - 1;
   }
   capture.inputs = std::move(inputs);
@@ -298,7 +299,11 @@ absl::StatusOr<std::optional<AdjustedCapture>> AdjustGivenPoses(const CaptureFil
   std::vector<std::optional<Vec3d>> places(training);
   for (size_t i = 0; i < training; ++i) places[i] = stances[i].center;
 
-  ASSIGN_OR_RETURN(const std::vector<ExifTags> tags, ReadHeaders(files, watch, capture.inputs));
+  std::vector<ExifTags> tags;
+  for (PhotoInput& input : capture.inputs) {
+    tags.push_back(input.tags);
+    if (input.turned) std::swap(input.size.width, input.size.height);  // Until TurnToFitLens.
+  }
   ASSIGN_OR_RETURN(const bool keep_photos, ReserveForPosing(files, capture, options));
   FeatureDevice* device = nullptr;
   const auto open_device = [&]() -> absl::StatusOr<FeatureDevice*> {

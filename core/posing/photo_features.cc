@@ -32,6 +32,10 @@ absl::StatusOr<Features> FeaturesOf(const CaptureFiles& files, FeatureDevice& de
   Photo& photo = input.decoded;
   if (!input.mask.empty()) {
     ASSIGN_OR_RETURN(Photo mask, files.Parse(input.mask, DecodePhoto));
+    // It then stands upright, and the photo is as it was stored.
+    if (input.turned)
+      mask =
+          TurnPhoto(mask, input.orientation % 2 == 0 ? 14 - input.orientation : input.orientation);
     photo.weight = MaskValues(std::move(mask), photo.width, photo.height);
   }
   if (backdrop) photo.weight = backdrop->MaskOf(photo);
@@ -52,7 +56,7 @@ absl::StatusOr<Features> FeaturesOf(const CaptureFiles& files, FeatureDevice& de
 
 // Nothing where masks or alpha already say what to leave out.
 absl::StatusOr<std::optional<Backdrop>> FindBackdrop(const CaptureFiles& files, const Watch& watch,
-                                                     std::vector<PhotoInput>& inputs) {
+                                                     absl::Span<PhotoInput> inputs) {
   constexpr size_t kSamples = 9;
   if (std::ranges::any_of(inputs, [](const PhotoInput& input) { return !input.mask.empty(); }))
     return std::nullopt;
@@ -112,7 +116,9 @@ absl::StatusOr<std::vector<Features>> FindPhotoFeatures(const CaptureFiles& file
     return IsKeepable(inputs[i].size.width, inputs[i].size.height) ? Decode(files, inputs[i])
                                                                    : absl::OkStatus();
   }));
-  ASSIGN_OR_RETURN(const std::optional<Backdrop> backdrop, FindBackdrop(files, watch, inputs));
+  const size_t training = std::ranges::find_if(inputs, &PhotoInput::held_out) - inputs.begin();
+  ASSIGN_OR_RETURN(const std::optional<Backdrop> backdrop,
+                   FindBackdrop(files, watch, absl::MakeSpan(inputs).first(training)));
   if (backdrop && backdrop_share != nullptr) *backdrop_share = backdrop->share();
   RETURN_IF_ERROR(watch.Begin(Stage::kWaiting));
   ASSIGN_OR_RETURN(FeatureDevice* const device, open_device());

@@ -70,10 +70,10 @@ absl::StatusOr<PosedCapture> RestorePoses(const fs::path& folder, const BarePhot
 }
 
 absl::StatusOr<std::optional<Capture>> PosesOfResult(const CaptureFiles& files,
-                                                     const fs::path& folder) {
-  if (!files.CheckInside(folder).ok() || !HoldsColmapModel(folder / kModelFolder))
-    return std::nullopt;
-  ASSIGN_OR_RETURN(Capture capture, ReadLargestColmapModel(files, {folder / kModelFolder}));
+                                                     const fs::path& folder,
+                                                     const fs::path& model) {
+  if (!files.CheckInside(folder).ok() || !HoldsColmapModel(folder / model)) return std::nullopt;
+  ASSIGN_OR_RETURN(Capture capture, ReadLargestColmapModel(files, {folder / model}));
   if (const fs::path path = folder / kPlacementName; Exists(path)) {
     RETURN_IF_ERROR(files.CheckInside(path));
     ASSIGN_OR_RETURN(const splatkiln::Similarity placement, ReadPlacement(path));

@@ -18,7 +18,8 @@ absl::StatusOr<PosedCapture> RestorePoses(const fs::path& folder, const BarePhot
 
 // The poses that a result in `folder` has, if it has any.
 absl::StatusOr<std::optional<Capture>> PosesOfResult(const CaptureFiles& files,
-                                                     const fs::path& folder);
+                                                     const fs::path& folder,
+                                                     const fs::path& model = "sparse/0");
 
 // Gives the capture's photos those files of `bare` that have their names. False if none has.
 bool FindPhotosOf(const BarePhotos& bare, Capture& capture);

@@ -17,7 +17,8 @@ namespace {
 // In stops. Nothing where the photo does not show the point well.
 std::optional<double> LevelOf(Vec3d point, const Camera& camera, const Photo& photo) {
   constexpr float kDarkest = 0.05F, kBrightest = 0.95F;
-  const std::optional<Vec2<double>> pixel = PixelOf(camera, point);
+  const std::optional<Vec2<double>> pixel =
+      PixelOf(camera.Resized(photo.width, photo.height), point);
   if (!pixel) return std::nullopt;
   const PhotoSample sample = ReadPixel(BytesOf(photo), int(pixel->x), int(pixel->y), {});
   const float grey = Dot(sample.color, {1, 1, 1}) / 3;

@@ -9,4 +9,7 @@ namespace splatkiln {
 // pixels.
 double BrightnessJumps(const Scene& scene);
 
+// By more than sheen explains, as under automatic exposure.
+inline bool ExposureJumps(const Scene& scene) { return BrightnessJumps(scene) > 0.15; }
+
 }  // namespace splatkiln

@@ -51,15 +51,6 @@ Effort ScaleToCapture(Effort effort, const Scene& scene) {
   return {effort.steps * more_steps * scene.views_per_photo, gaussians * scene.views_per_photo};
 }
 
-// Where neighbouring photos disagree, as under automatic exposure, further Gaussians only learn
-// each photo by heart, and the views between them get worse.
-Effort EffortOf(Preset preset, const Scene& scene) {
-  constexpr double kMostJumpInStops = 0.15;
-  const bool has_more_to_learn =
-      preset == Preset::kQuality && BrightnessJumps(scene) <= kMostJumpInStops;
-  return ScaleToCapture(has_more_to_learn ? kQualityEffort : kFastEffort, scene);
-}
-
 // Whole passes over the photos, so that every view has its say in each round. A run of only a few
 // passes would then have too few rounds to grow in, and gets shorter ones.
 int GrowthInterval(int growing_steps, int views) {
@@ -87,8 +78,10 @@ Recipe FitPreset(Preset preset, const Scene& scene, int iterations, bool mesh) {
   if (preset == Preset::kPaper) return recipe;
   ForEachKnob(recipe, []<typename T>(const Knob& knob, T& member) { member = T(knob.fast); });
 
-  const bool quality = preset == Preset::kQuality;
-  const Effort effort = EffortOf(preset, scene);
+  // Where neighbouring photos disagree, further Gaussians only learn each photo by heart, and the
+  // views between them get worse.
+  const bool quality = preset == Preset::kQuality && !ExposureJumps(scene);
+  const Effort effort = ScaleToCapture(quality ? kQualityEffort : kFastEffort, scene);
   // They win back most of the sharpness that the surface terms cost.
   const double more_steps = mesh && !quality ? 1.5 : 1;
   recipe.iterations = iterations > 0 ? iterations : int(effort.steps * more_steps);

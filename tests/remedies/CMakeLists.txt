@@ -7,5 +7,5 @@ splatkiln_test(remedies
             nlohmann_json::nlohmann_json)
 
 splatkiln_test(remedy_jobs SOURCES job_test.cc
-  LIBRARIES splatkiln_core_posing splatkiln_flaws splatkiln_test_cluster)
+  LIBRARIES splatkiln_core_posing splatkiln_flaws splatkiln_test_cluster nlohmann_json::nlohmann_json)
 add_dependencies(remedy_jobs_test splatkiln splatkiln-server splatkiln-worker scripted-worker)

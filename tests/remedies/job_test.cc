@@ -1,6 +1,7 @@
 // The remedies as a job's options, on a real server and workers.
 #include <algorithm>
 #include <csignal>
+#include <nlohmann/json.hpp>
 
 #include "absl/strings/str_format.h"
 #include "common/files.h"
@@ -56,6 +57,7 @@ class RemedyJobTest : public ClusterTest {
 
 TEST_F(RemedyJobTest, AdjustedPosesSharpenTheModelSurviveAPauseAndServeEval) {
   v1::JobSpec spec = WithPosesOffBy(2);
+  RemoveTree(scene() / "images/002.png");  // Which must not change what is held out.
   StartServer();
   const std::string id = SubmitAndInterrupt(spec);
   const v1::Job adjusted = WaitUntilEnded(id);
@@ -69,12 +71,18 @@ TEST_F(RemedyJobTest, AdjustedPosesSharpenTheModelSurviveAPauseAndServeEval) {
 
   processes_.emplace_back(Words{SiblingProgram("splatkiln-worker"), "--server", Address(),
                                 "--backend=cpu", "--metrics-listen=off"});
-  v1::JobSpec eval;
-  eval.set_kind(v1::JobSpec::EVALUATE);
-  (*eval.mutable_inputs())["scene"].set_path("scene");
-  (*eval.mutable_inputs())["model"].set_job(id);
-  eval.mutable_options()->set_resolution(2);
-  EXPECT_NEAR(WaitUntilEnded(Submit(eval)).metrics().at("psnr"), psnr, 0.02);
+  const auto eval = [&](const std::string& model) {
+    const Finished scored = Cli({"eval", model, "scene", "--resolution=2", "--json"});
+    EXPECT_THAT(scored.out, HasSubstr("008.png")) << scored.err;
+    return nlohmann::json::parse(scored.out)["psnr"].get<double>();
+  };
+  EXPECT_NEAR(eval("job:" + id), psnr, 0.02);
+
+  // Uploaded, from a folder that has poses of its own.
+  const std::filesystem::path fetched = folder_ / "fetched";
+  PutFile(fetched / "sparse/0/images.bin", "the user's");
+  EXPECT_THAT(Cli({"fetch", id, "-o", fetched}).err, HasSubstr("model-sparse"));
+  EXPECT_NEAR(eval(fetched / "model.ply"), psnr, 0.02);
 }
 
 TEST_F(RemedyJobTest, ExactPosesStayEvenOnRequestAndGetMorePoints) {

@@ -215,6 +215,16 @@ TEST(Schedule, PrunesSplatsThatReachAFocalLengthAtTheStepsResolution) {
             RefineRule::kNoLimit);
 }
 
+TEST(Schedule, ShortRoundsFadeLess) {
+  const auto fade = [](double interval) {
+    return ScheduleOf(Preset::kFast, {{"densification_interval", interval}, {"opacity_fade", 0.02}})
+        .RefinementAfter(600, 1000)
+        .opacity_fade;
+  };
+  EXPECT_FLOAT_EQ(fade(100), 0.02F);
+  EXPECT_FLOAT_EQ(fade(3), 0.002F);
+}
+
 TEST(Schedule, EveryPresetKeepsToTheCapAndEndsOnAWholeStep) {
   Scene scene = SmallScene();
   for (View& view : scene.train) view.camera = view.camera.Resized(1600, 1200);

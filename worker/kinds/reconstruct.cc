@@ -9,6 +9,7 @@
 #include "common/status_macros.h"
 #include "core/cpu/backend.h"
 #include "core/model/formats/ply.h"
+#include "core/recipe/brightness.h"
 #include "core/recipe/presets.h"
 #include "core/remedies/stereo_points.h"
 #include "core/train/lines_up.h"
@@ -117,6 +118,13 @@ class ReconstructJob {
       return absl::InvalidArgumentError(
           "--masks empty finds nothing to empty: no training photo has a mask or an alpha channel "
           "that hides anything. Put masks into masks/ beside the photos' folder, or leave it out.");
+    }
+    if (PresetOf(options_) == Preset::kQuality && !options_.has_iterations() &&
+        !options_.has_target_gaussians() && ExposureJumps(scene_)) {
+      job_.Warn(
+          "Exposure jumps between neighbouring photos, and a larger model would look worse between "
+          "them. So --preset quality took the steps and size of fast. Lock the exposure, or give "
+          "--iterations and --target-gaussians.");
     }
     if (options_.min_weight() > 0 &&
         recipe_.density.densify_until_iter <= std::ssize(scene_.train)) {
