@@ -53,8 +53,12 @@ ln -s captures/garden garden
 
 case $2 in
   README)
-    shown '^build/bin/splatkiln ' -e 's|^build/bin/||; s|SCENE|garden|'
+    cp -r captures/garden/images photos
+    shown '^build/bin/splatkiln run ' -e 's|^build/bin/||'
     expect_model out/model.ply
+    shown '^build/bin/splatkiln view ' -e 's| *#.*| >address \&|; s|^build/bin/|command |'
+    eventually test -s address
+    no_proxy='*' curl --fail --silent "$(cat address)" | cmp - out/model.html
     test -s out/report.html
     ;;
   api)
