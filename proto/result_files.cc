@@ -46,6 +46,20 @@ Json ListedSizes(v1::JobSpec::Kind kind, const fs::path& folder) {
   return list.contains("files") ? list["files"] : Json::object();
 }
 
+// A folder has one mesh, which came with its model or from a later job. Only a list tells it from
+// a user's own, since many programs give these names.
+void AddMeshOfOtherKind(v1::JobSpec::Kind kind, const fs::path& folder,
+                        std::vector<fs::path>& files) {
+  if (kind != v1::JobSpec::RECONSTRUCT && kind != v1::JobSpec::MESH) return;
+  const auto other = kind == v1::JobSpec::MESH ? v1::JobSpec::RECONSTRUCT : v1::JobSpec::MESH;
+  const Json sizes = ListedSizes(other, folder);
+  for (const auto& [name, size] : sizes.items()) {
+    if (name.starts_with("mesh") && IsPlainRelativePath(name) && size == SizeOrZero(folder / name))
+      files.emplace_back(name);
+  }
+  if (other == v1::JobSpec::MESH) files.emplace_back(ListName(other));
+}
+
 }  // namespace
 
 absl::Status WriteFileList(v1::JobSpec::Kind kind, const fs::path& folder) {
@@ -90,6 +104,7 @@ std::vector<fs::path> EarlierResult(v1::JobSpec::Kind kind, const fs::path& fold
   std::ranges::copy_if(listed, std::back_inserter(files), [&](const fs::path& file) {
     return !changed_folders.contains(file.parent_path());
   });
+  AddMeshOfOtherKind(kind, folder, files);
   std::erase_if(files, [&](const fs::path& file) {
     std::error_code ignored;
     return !ResolveWithin(folder, file).ok() || !fs::is_regular_file(folder / file, ignored);
