@@ -116,7 +116,9 @@ absl::StatusOr<Stage> SetStage(Renderer& renderer, const std::vector<Shot>& shot
   std::vector<Camera> cameras(count);
   std::vector<absl::StatusOr<HeldPhoto>> photos(count);
   const auto prepare = [&](size_t i) {
-    const auto& [full, view] = shots[i * shots.size() / count];
+    // Any of its share, since a fixed stride might take the same face of every panorama.
+    const size_t first = i * shots.size() / count, end = (i + 1) * shots.size() / count;
+    const auto& [full, view] = shots[first + Random(i).Bits() % (end - first)];
     const double shrink =
         Min(std::sqrt(double(most_pixels) / double(count) / full.width / full.height), 1.0);
     const int width = Max(int(shrink * full.width), 1), height = Max(int(shrink * full.height), 1);

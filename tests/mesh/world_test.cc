@@ -2,6 +2,8 @@
 #include <gtest/gtest.h>
 #include <tbb/global_control.h>
 
+#include <set>
+
 #include "core/cpu/mesh/fuser.h"
 #include "core/mesh/draw.h"
 #include "tests/mesh/audit.h"
@@ -13,6 +15,7 @@ namespace {
 
 const ExampleOptions kAlone = {
     .width = 128, .height = 96, .photos = 16, .surroundings = Surroundings::kNone};
+const OnProgress kGoOn = [](std::string_view, int, int) { return absl::OkStatus(); };
 constexpr double kPixel = 0.032;  // On the objects.
 
 TexturedMesh MeshOf(TracedWorld& world, const MeshOptions& options = {}) {
@@ -109,6 +112,18 @@ TEST(World, PhotosThatAreNotInMemoryAreDecoded) {
   EXPECT_NEAR(ColorError(MeshOf(world), kAlone), ColorError(held, kAlone), 0.05);
 }
 
+TEST(World, OfManyPanoramasEveryFaceIsChosen) {
+  constexpr int kFaces = 6;
+  TracedWorld world({.width = 8, .height = 6, .photos = kFaces});
+  std::vector<Shot> shots(size_t{320} * kFaces);
+  for (size_t i = 0; i < shots.size(); ++i) shots[i] = world.Shots()[i % kFaces];
+  const Stage stage = Must(SetStage(world, shots, {.radius = 1}, /*alone=*/true, SIZE_MAX, kGoOn));
+  std::set<const Photo*> faces;
+  for (const DepthMap& map : stage.maps) faces.insert(map.photo.get());
+  EXPECT_LT(stage.maps.size(), shots.size());
+  EXPECT_EQ(faces.size(), kFaces);
+}
+
 TEST(World, ThreadsChangeNoBit) {
   TracedWorld world(kAlone);
   const TexturedMesh mesh = MeshOf(world);
@@ -120,12 +135,11 @@ TEST(World, ThreadsChangeNoBit) {
 
 TEST(World, TheLatticeGrowsCoarserToFitItsMemory) {
   TracedWorld world(kAlone);
-  const OnProgress go_on = [](std::string_view, int, int) { return absl::OkStatus(); };
   const Subject subject = {.up = {0, 0, 1}, .radius = 1.67, .half_height = 0.7};
   const Stage stage =
-      Must(SetStage(world, world.Shots(), subject, /*alone=*/true, SIZE_MAX, go_on));
+      Must(SetStage(world, world.Shots(), subject, /*alone=*/true, SIZE_MAX, kGoOn));
   const Fineness fine = {.voxel = 0.004F, .least_truncation = 0.05F};
-  const Volume volume = Must(FuseVolume(*cpu::MakeFuser(), stage, fine, false, 8000, go_on));
+  const Volume volume = Must(FuseVolume(*cpu::MakeFuser(), stage, fine, false, 8000, kGoOn));
   EXPECT_GT(volume.rule.lattice.voxel, 0.01);
   EXPECT_GT(volume.blocks.size(), 50);
   EXPECT_LT(volume.blocks.size(), 400);
