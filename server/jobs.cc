@@ -66,7 +66,12 @@ absl::Status CheckSpec(const v1::JobSpec& spec) {
               "a deadline is above zero and at most ten years"));
   RETURN_IF_ERROR(CheckLabels(spec.labels()));
   RETURN_IF_ERROR(ValidateOptions(spec));
-  return ValidateJobOptions(spec.options());
+  const v1::JobOptions& options = spec.options();
+  RETURN_IF_ERROR(Require(
+      spec.kind() == v1::JobSpec::MESH || options.mesh() ||
+          (!options.has_mesh_triangles() && options.mesh_formats().empty()),
+      "--mesh-triangles and --mesh-formats have no effect alone. Add --mesh, or leave them out."));
+  return ValidateJobOptions(options);
 }
 
 std::string DigestOf(const v1::SubmitJobsRequest& request) {

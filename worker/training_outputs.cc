@@ -39,10 +39,6 @@ std::string SourcePath(const Job& job) {
 absl::Status TrainingOutputs::Start(int total_steps) {
   const v1::JobOptions& options = job_.spec().options();
   RETURN_IF_ERROR(CheckMarks(job_, scene_));
-  if (!options.mesh() && (options.has_mesh_triangles() || !options.mesh_formats().empty())) {
-    return absl::InvalidArgumentError(
-        "--mesh-triangles and --mesh-formats have no effect alone. Add --mesh, or leave them out.");
-  }
   tests_.insert(options.test_iterations().begin(), options.test_iterations().end());
   saves_.insert(options.save_iterations().begin(), options.save_iterations().end());
   if (!tests_.empty() && scene_.test.empty()) {
