@@ -6,6 +6,7 @@
 #include "common/status_macros.h"
 #include "core/model/cameras.h"
 #include "core/model/formats/formats.h"
+#include "core/model/placement.h"
 #include "proto/job_options.h"
 
 namespace splatkiln {
@@ -23,11 +24,11 @@ absl::Status RunMesh(MeshFlags& flags) {
   if (Exists(model)) {
     run.inputs["cameras"] = FindCameras(model);
     ASSIGN_OR_RETURN(const std::filesystem::path file, FindModelFile(model));
-    // The cameras put the photos in the model's frame. Only poses with lenses of their own make the
-    // rest of a result travel too.
+    // The cameras put the photos in the model's frame. The rest of a result travels only if it
+    // has poses of its own, or says how it was moved.
     const std::filesystem::path result = std::filesystem::absolute(file).parent_path();
     if (file.filename() == "model.ply" && !run.inputs["cameras"].empty())
-      model = Exists(result / "sparse") ? result : file;
+      model = Exists(result / "sparse") || Exists(result / kPlacementName) ? result : file;
   }
   run.spec.set_kind(v1::JobSpec::MESH);
   run.output = flags.output;

@@ -49,7 +49,12 @@ splatkiln run other -o lone --iterations 5 --mesh
 jq -e 'any(.warnings[]; startswith("No mesh: no two photos"))' lone/metrics.json
 [[ -s lone/model.ply && ! -e lone/mesh.glb ]] || fail "the model was lost"
 
-# A server gets only the model's file and its cameras.
+# A new model takes a later mesh of the old one with it, and leaves a user's own.
+echo mine >subject/mesh.stl
+splatkiln run scene -o subject --resolution 32 --iterations 5 --force
+[[ -s subject/mesh.stl && ! -e subject/mesh.obj && ! -e subject/files-mesh.json ]] ||
+  fail "--force removed the wrong meshes"
+
 start_service
 splatkiln mesh out scene -o served --resolution 96
 ground_is_level served
