@@ -42,10 +42,7 @@ void PhotosAhead::Expect(std::vector<const View*> views) {
   for (size_t i = kept; i < views.size(); ++i)
     queue_.push_back(std::make_shared<Expected>(Expected{views[i]}));
 
-  // The thread that takes the photos must not wait for a core, if one can be spared.
-  constexpr size_t kFewCores = 4;
-  size_t cores = tbb::info::default_concurrency();
-  if (cores > kFewCores) --cores;
+  const size_t cores = tbb::info::default_concurrency();
   const size_t largest = std::ranges::max(views, {}, &View::PixelBytes)->PixelBytes();
   most_begun_ = std::clamp<size_t>(HostMemoryLimit() / 8 / largest, 1, kPhotosPerCore * cores);
   while (threads_.size() < std::min({cores, most_begun_, views.size()}))

@@ -30,11 +30,6 @@ absl::Status PhotoCache::Reset(size_t room) {
     largest = std::max(largest, view.PixelBytes());
   }
   const size_t slot_bytes = total <= room ? 0 : largest;
-  // A step may have two photos. More slots let the host, which also decodes, work ahead.
-  constexpr size_t kFewestSlots = 3, kMostSlots = 16;
-  slots_in_use_.clear();
-  slots_ = std::vector<Slot>(
-      slot_bytes == 0 ? 0 : std::clamp(room / 4 / slot_bytes, kFewestSlots, kMostSlots));
   size_t used = slots_.size() * slot_bytes, count = 0;
   while (count < views_.size() && (used += views_[count].PixelBytes()) <= room) ++count;
 

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <array>
 #include <optional>
 #include <vector>
 
@@ -50,7 +51,7 @@ class PhotoCache {
   MemoryBudget& budget_;
   Buffer memory_;
   std::vector<Resident> resident_;  // The first views.
-  std::vector<Slot> slots_;
+  std::array<Slot, 3> slots_{};
   size_t next_slot_ = 0;
   std::vector<Slot*> slots_in_use_;
   Stream copy_stream_;
