@@ -95,7 +95,11 @@ Recipe FitPreset(Preset preset, const Scene& scene, int iterations, bool mesh) {
       GrowthInterval(recipe.density.densify_until_iter, int(scene.train.size()));
   recipe.loss.random_background = NeedsRandomBackground(scene);
   // Outlines fix much of an object's shape, so firmer patches would only cost sharpness.
-  if (HasEmptySpace(scene)) recipe.surface.patch_weight /= 4;
+  if (HasEmptySpace(scene)) {
+    recipe.surface.patch_weight /= 4;
+    recipe.surface.normal_weight *= 2;
+    recipe.surface.distortion_weight *= 2;
+  }
   return recipe;
 }
 
