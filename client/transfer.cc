@@ -5,6 +5,7 @@
 
 #include <algorithm>
 #include <cerrno>
+#include <set>
 
 #include "absl/strings/match.h"
 #include "absl/strings/str_format.h"
@@ -67,6 +68,18 @@ absl::Status SpareOwnPoses(v1::JobSpec::Kind kind, const fs::path& from, const f
   RemoveTree(from / "model-sparse");  // From a fetch that was cut off.
   RETURN_IF_ERROR(Rename(from / "sparse", from / "model-sparse"));
   return WriteFileList(kind, from);
+}
+
+// An earlier result's poses make a capture only with photos, which are no part of that result.
+bool MayHaveTrainedOn(const v1::Job& job, const fs::path& folder) {
+  if (!Exists(folder / "sparse")) return false;
+  std::set<fs::path> of_result;
+  for (const fs::path& file : EarlierResult(job.spec().kind(), folder))
+    of_result.insert(*file.begin());
+  return job.spec().options().has_images() ||
+         std::ranges::any_of(FolderEntries(folder), [&](const fs::path& entry) {
+           return !IsHidden(entry.filename()) && !of_result.contains(entry.filename());
+         });
 }
 
 // Uploads `path`. A scene's transforms.json brings its folder along.
@@ -174,8 +187,7 @@ absl::Status MoveResults(const v1::Job& job, const fs::path& from, const fs::pat
     RETURN_IF_ERROR(MakeFolders((to / name).parent_path()));
   }
   if (force && job.state() == v1::Job::SUCCEEDED) {
-    // A job without poses of its own may have trained on the earlier result's.
-    const bool keeps_poses = !Exists(from / "sparse") && Exists(to / "sparse") &&
+    const bool keeps_poses = !Exists(from / "sparse") && MayHaveTrainedOn(job, to) &&
                              !ResultDisowns(job.spec().kind(), to, "sparse/0/images.bin");
     for (const fs::path& old : EarlierResult(job.spec().kind(), to)) {
       const bool is_of_poses = *old.begin() == "sparse" || old == "georeference.json";

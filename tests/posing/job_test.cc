@@ -79,6 +79,14 @@ TEST_F(PoseJobs, ARunKeepsItsPosesAndLaterJobsShareThem) {
   EXPECT_NEAR(score_on(scene_), metrics["psnr"], 0.05);
 }
 
+TEST_F(PoseJobs, ForceRemovesPosesThatTheNewModelWasNotTrainedOn) {
+  Succeed({"run", scene_, "-o", out_, "--iterations=1"});
+  ASSERT_TRUE(Exists(out_ / "sparse/0/images.bin"));
+  fs::copy(out_ / "sparse", scene_ / "sparse", fs::copy_options::recursive);
+  Succeed({"run", scene_, "-o", out_, "--iterations=1", "--force"});
+  EXPECT_FALSE(Exists(out_ / "sparse/0/images.bin"));
+}
+
 TEST_F(PoseJobs, ForceKeepsThePosesThatItTrainsOnAndTheUsersOwnFiles) {
   PutFile(scene_ / "model.las", "a laser scan");
   PutFile(scene_ / "config.json", "of another program");
