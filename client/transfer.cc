@@ -71,14 +71,15 @@ absl::Status SpareOwnPoses(v1::JobSpec::Kind kind, const fs::path& from, const f
 }
 
 // An earlier result's poses make a capture only with photos, which are no part of that result.
-bool MayHaveTrainedOn(const v1::Job& job, const fs::path& folder) {
+bool MayHaveTrainedOn(const v1::Job& job, const fs::path& arriving, const fs::path& folder) {
   if (!Exists(folder / "sparse")) return false;
   std::set<fs::path> of_result;
   for (const fs::path& file : EarlierResult(job.spec().kind(), folder))
     of_result.insert(*file.begin());
   return job.spec().options().has_images() ||
          std::ranges::any_of(FolderEntries(folder), [&](const fs::path& entry) {
-           return !IsHidden(entry.filename()) && !of_result.contains(entry.filename());
+           const fs::path name = entry.filename();
+           return !IsHidden(name) && !of_result.contains(name) && !Exists(arriving / name);
          });
 }
 
@@ -187,7 +188,7 @@ absl::Status MoveResults(const v1::Job& job, const fs::path& from, const fs::pat
     RETURN_IF_ERROR(MakeFolders((to / name).parent_path()));
   }
   if (force && job.state() == v1::Job::SUCCEEDED) {
-    const bool keeps_poses = !Exists(from / "sparse") && MayHaveTrainedOn(job, to) &&
+    const bool keeps_poses = !Exists(from / "sparse") && MayHaveTrainedOn(job, from, to) &&
                              !ResultDisowns(job.spec().kind(), to, "sparse/0/images.bin");
     for (const fs::path& old : EarlierResult(job.spec().kind(), to)) {
       const bool is_of_poses = *old.begin() == "sparse" || old == "georeference.json";
