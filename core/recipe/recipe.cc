@@ -52,6 +52,12 @@ absl::StatusOr<Recipe> MakeRecipe(Preset preset, const Scene& scene, const Knobs
   ForEachKnob(recipe, [&]<typename T>(const Knob& knob, T& member) {
     if (const auto given = knobs.find(knob.name); given != knobs.end()) member = T(given->second);
   });
+  // What the photos need must have time to recover from the fading.
+  constexpr double kStepsToRecover = 30, kLeastFade = 0.25;
+  if (!knobs.contains("opacity_fade")) {
+    recipe.by_error.opacity_fade *=
+        std::clamp(recipe.density.densification_interval / kStepsToRecover, kLeastFade, 1.0);
+  }
   if (const int target = recipe.by_error.target_gaussians; target > 0)
     recipe.max_gaussians =
         recipe.max_gaussians > 0 ? std::min(recipe.max_gaussians, target) : target;

@@ -45,7 +45,7 @@ class ErrorPlan final : public GrowthPlan {
                        .target = TargetAfter(step, gaussians),
                        .min_opacity = float(density_.min_opacity),
                        .max_radius = MaxRadiusAfter(step, resolution),
-                       .opacity_fade = Fade()};
+                       .opacity_fade = float(knobs_.opacity_fade)};
     rule.keeps_weights = !std::ranges::binary_search(weighing_rounds_, step);
     if (!rule.keeps_weights) rule.min_weight = float(knobs_.min_weight);
     if (knobs_.max_size > 0) rule.size_ceiling = float(knobs_.max_size);
@@ -54,13 +54,6 @@ class ErrorPlan final : public GrowthPlan {
   }
 
  private:
-  // What the photos need must have time to recover.
-  float Fade() const {
-    constexpr double kStepsToRecover = 30;
-    return float(knobs_.opacity_fade *
-                 std::min(1.0, density_.densification_interval / kStepsToRecover));
-  }
-
   int64_t TargetAfter(int step, int64_t gaussians) const {
     // The budget is full a little early; the last rounds only replace what they prune.
     constexpr double kFirstShare = 0.12, kGrowingShare = 0.85;

@@ -34,10 +34,10 @@ struct Thumbnail {
 
 // The correlation of their slopes, with the photo slid by (dx, dy). Zero if either is blank.
 // Slopes that are NaN in the render do not count.
-float Match(const Thumbnail& render, const Thumbnail& photo, int dx, int dy) {
+float Match(const Thumbnail& render, const Thumbnail& photo, Vec2<int> margin, int dx, int dy) {
   float product = 0, render_square = 0, photo_square = 0;
-  for (int y = kReach + 1; y < render.height - kReach - 1; ++y) {
-    for (int x = kReach + 1; x < render.width - kReach - 1; ++x) {
+  for (int y = margin.y; y < render.height - margin.y; ++y) {
+    for (int x = margin.x; x < render.width - margin.x; ++x) {
       const Vec2<float> a = render.Slope(x, y), b = photo.Slope(x + dx, y + dy);
       if (std::isnan(a.x + a.y)) continue;
       product += a.x * b.x + a.y * b.y;
@@ -48,17 +48,21 @@ float Match(const Thumbnail& render, const Thumbnail& photo, int dx, int dy) {
   return product > 0 ? product / std::sqrt(render_square * photo_square) : 0;
 }
 
-bool MatchesBestInPlace(const Thumbnail& render, const Thumbnail& photo) {
-  const float in_place = Match(render, photo, 0, 0);
+// Leaves out that share of each side.
+bool MatchesBestInPlace(const Thumbnail& render, const Thumbnail& photo, double share) {
+  const Vec2<int> margin = {std::max(kReach + 1, int(share * render.width)),
+                            std::max(kReach + 1, int(share * render.height))};
+  const float in_place = Match(render, photo, margin, 0, 0);
   for (int dy = -kReach; dy <= kReach; dy += kSlide) {
     for (int dx = -kReach; dx <= kReach; dx += kSlide) {
-      if ((dx != 0 || dy != 0) && Match(render, photo, dx, dy) >= in_place) return false;
+      if ((dx != 0 || dy != 0) && Match(render, photo, margin, dx, dy) >= in_place) return false;
     }
   }
   return true;
 }
 
-absl::StatusOr<bool> LinesUpWith(SessionRenderer& renderer, const View& view, Vec3f background) {
+absl::StatusOr<bool> LinesUpWith(SessionRenderer& renderer, const View& view, Vec3f background,
+                                 bool is_cut_out) {
   const Camera& camera = view.camera;
   const double reduction = std::max(1.0, double(std::max(camera.width, camera.height)) / kLongSide);
   const int width = std::max(1, int(camera.width / reduction));
@@ -80,12 +84,24 @@ absl::StatusOr<bool> LinesUpWith(SessionRenderer& renderer, const View& view, Ve
     photo.brightness[i] = Brightness(
         SamplePhoto(BytesOf(*pixels), width, height, i % width, i / width, background).color);
   }
-  if (MatchesBestInPlace(render, photo)) return true;
-  // A subject that was cut out has the wrong colour outside its outline.
-  for (int i = 0; i < width * height; ++i) {
+  for (int i = 0; is_cut_out && i < width * height; ++i) {
     if (alpha.brightness[i] < kLeastCover) render.brightness[i] = NAN;
   }
-  return MatchesBestInPlace(render, photo);
+  // A horizon or a tiled floor may look the same after a turn, and outweigh the subject.
+  return MatchesBestInPlace(render, photo, 0) && MatchesBestInPlace(render, photo, 0.3);
+}
+
+absl::StatusOr<bool> EnoughLineUp(SessionRenderer& renderer, const Scene& scene, bool is_cut_out) {
+  const size_t views = std::min(kViews, scene.train.size());
+  // By chance, one view in 25 does; one in 5 where a turn leaves the horizon as it was.
+  size_t needed = CeilDiv<size_t>(3 * views, 8);
+  for (size_t i = 0; i < views && needed > 0; ++i) {
+    const View& view = scene.train[i * scene.train.size() / views];
+    ASSIGN_OR_RETURN(const bool lines_up,
+                     LinesUpWith(renderer, view, scene.background, is_cut_out));
+    if (lines_up) --needed;
+  }
+  return needed == 0;
 }
 
 }  // namespace
@@ -93,15 +109,11 @@ absl::StatusOr<bool> LinesUpWith(SessionRenderer& renderer, const View& view, Ve
 absl::StatusOr<bool> LinesUp(Backend& backend, Model model, const Scene& scene) {
   LowerShDegree(model, 0);
   ASSIGN_OR_RETURN(const auto renderer, OpenRenderer(backend, std::move(model)));
-  const size_t views = std::min(kViews, scene.train.size());
-  // By chance, one view in 25 does; one in 5 where a turn leaves the horizon as it was.
-  size_t needed = CeilDiv<size_t>(3 * views, 8);
-  for (size_t i = 0; i < views && needed > 0; ++i) {
-    const View& view = scene.train[i * scene.train.size() / views];
-    ASSIGN_OR_RETURN(const bool lines_up, LinesUpWith(*renderer, view, scene.background));
-    if (lines_up) --needed;
-  }
-  return needed == 0;
+  ASSIGN_OR_RETURN(const bool as_whole, EnoughLineUp(*renderer, scene, /*is_cut_out=*/false));
+  if (as_whole) return true;
+  // A subject that was cut out has the wrong colour outside its outline. It gets a count of its
+  // own, since two chances for each view would let a moved model through.
+  return EnoughLineUp(*renderer, scene, /*is_cut_out=*/true);
 }
 
 }  // namespace splatkiln

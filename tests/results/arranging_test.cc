@@ -165,19 +165,15 @@ TEST_F(Arranging, FoundPosesFollowTheDistance) {
   for (int i = 10; i < 24; ++i) RemoveTree(scene_ / absl::StrFormat("images/%03d.png", i));
   const Lens lens =
       Must(Lens::Make(*FindColmapLensModel("PINHOLE"), 256, 192, {230.4, 230.4, 128, 96}));
-  // So short a training puts the second spot a quarter too near.
   const double length = Length(SpotAt(lens, 3, {128, 90}) - SpotAt(lens, 4, {40, 130}));
   const Finished run =
-      Run({"--resolution=2",
-           absl::StrFormat("--distance=003.png,128,90,004.png,40,130,%f", 100 * length)});
+      Run({absl::StrFormat("--distance=003.png,128,90,004.png,40,130,%f", 100 * length)});
   EXPECT_THAT(run.err, Not(HasSubstr("scale")));
   EXPECT_NEAR(Scale(), 100, 1);  // Less than one of these few pixels.
   const Capture poses = Must(ReadLargestColmapModel(CaptureFiles(), {out_ / "sparse/0"}, true));
   for (const PosedPhoto& photo : poses.photos())
     EXPECT_LT(Length(photo.Center() - CenterOf(photo.name)), 0.01);
-  EXPECT_NEAR(
-      json::parse(Splatkiln({"eval", out_, scene_, "--json", "--resolution=2"}).out)["psnr"],
-      Psnr(), 0.05);
+  EXPECT_NEAR(PsnrOf(""), Psnr(), 0.05);
 }
 
 TEST_F(Arranging, AResultInItsCapturesFolderLeavesTheCapturesPosesWhereTheyAre) {

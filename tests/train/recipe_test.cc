@@ -215,14 +215,13 @@ TEST(Schedule, PrunesSplatsThatReachAFocalLengthAtTheStepsResolution) {
             RefineRule::kNoLimit);
 }
 
-TEST(Schedule, ShortRoundsFadeLess) {
-  const auto fade = [](double interval) {
-    return ScheduleOf(Preset::kFast, {{"densification_interval", interval}, {"opacity_fade", 0.02}})
-        .RefinementAfter(600, 1000)
-        .opacity_fade;
+TEST(Recipe, ShortRoundsFadeLessUnlessTold) {
+  const auto fade = [](const Knobs& knobs) {
+    return RecipeOf(Preset::kFast, knobs).by_error.opacity_fade;
   };
-  EXPECT_FLOAT_EQ(fade(100), 0.02F);
-  EXPECT_FLOAT_EQ(fade(3), 0.002F);
+  EXPECT_DOUBLE_EQ(fade({{"densification_interval", 100}}), 0.02);
+  EXPECT_DOUBLE_EQ(fade({{"densification_interval", 3}}), 0.005);
+  EXPECT_DOUBLE_EQ(fade({{"densification_interval", 3}, {"opacity_fade", 0.02}}), 0.02);
 }
 
 TEST(Schedule, EveryPresetKeepsToTheCapAndEndsOnAWholeStep) {

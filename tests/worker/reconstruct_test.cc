@@ -205,6 +205,7 @@ TEST_F(ReconstructTest, AJobPausedByVersionOneStartsAfreshOnOtherPoses) {
 }
 
 TEST_F(ReconstructTest, AModelToTrainFurtherMustBeInTheCapturesFrame) {
+  options_.set_iterations(200);  // By then its horizon and floor look right after a half turn too.
   const Model model = Must(ReadPly(Run().result / "model.ply"));
   AddInput("model", ".ply");
   options_.set_iterations(1);
