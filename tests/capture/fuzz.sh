@@ -12,7 +12,7 @@ cd "$(dirname "$0")/../.."
 out=$PWD/build/fuzz
 sources=(
   tests/capture/fuzz_target.cc core/example/project_files.cc
-  core/capture/{capture,capture_files,code_pages,field_reader,lens,masks,photo_finder}.cc
+  core/capture/{capture,capture_files,code_pages,field_reader,lens,masks,photo_finder,readouts_file}.cc
   core/capture/readers/{colmap_model,colmap_project,conventions,point_ply,posed_files}.cc
   core/capture/readers/{json_fields,*_csv,*_json,*_xml}.cc core/capture/reconstruction.cc
   core/capture/writers/{colmap,transforms}_files.cc core/capture/views/pinhole_views.cc

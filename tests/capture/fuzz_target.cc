@@ -7,6 +7,7 @@
 #include "core/capture/readers/other_tools.h"
 #include "core/capture/readers/point_ply.h"
 #include "core/capture/readers/transforms_json.h"
+#include "core/capture/readouts_file.h"
 #include "core/capture/views/pinhole_views.h"
 #include "core/example/project_files.h"
 #include "core/image/exif.h"
@@ -33,6 +34,7 @@ void WriteSeeds(const fs::path& corpus) {
     const NamedFiles files = *ProjectFiles(reconstruction, format);
     for (const auto& [name, bytes] : files) add(bytes);
   }
+  add("3 1 0 0 0 1 2 3 7 7 0.01 0 0 a.png\n");  // A rolling shutter.
   const Photo photo = {2, 2, std::vector<uint8_t>(12, 9), {1, 2, 3, 4}};
   add(*EncodePng(photo));
   std::string jpeg = *EncodeJpeg(photo, 50);
@@ -85,6 +87,9 @@ void ParseEveryWay(std::string_view bytes) {
     if (other.ok()) CheckCapture(*other);
   }
   if (Capture polycam; ParsePolycamCamera(bytes, "a", polycam).ok()) CheckCapture(polycam);
+  Capture rolling = {
+      .reconstruction = {{SeedLens()}, {{0, "a.png", 0, Mat3d::Identity(), {1, 2, 3}}}}};
+  if (ApplyReadouts(bytes, rolling.reconstruction).ok()) CheckCapture(rolling);
   if (bytes.starts_with("ply")) {
     std::ofstream("points.ply") << bytes;
     ReadPointPly(CaptureFiles("."), "points.ply").IgnoreError();

@@ -99,9 +99,9 @@ size_t PartitionByMass(std::span<Item> items, double share) {
   std::vector<Item> sample(kSamples);
   for (size_t i = 0; i < kSamples; ++i) sample[i] = items[i * items.size() / kSamples];
   const float limit = sample[sort_and_count(sample)].key;
-  const size_t low = items.size() - std::ranges::partition(items, [limit](const Item& item) {
-                                      return item.key < limit;
-                                    }).size();
+  const size_t low = std::partition(items.begin(), items.end(),
+                                    [limit](const Item& item) { return item.key < limit; }) -
+                     items.begin();
   return low > 0 ? low : sort_and_count(items);  // Many keys may be equal.
 }
 
