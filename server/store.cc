@@ -107,8 +107,9 @@ std::optional<JobRecord> Tables::Find(const std::string& id) {
 bool Tables::Refresh(JobRecord& record) {
   if (!record.has_split()) return true;
   std::optional<JobRecord> now = Find(record.job().id());
-  if (now) record = *std::move(now);
-  return now.has_value();
+  if (!now) return false;
+  record = *std::move(now);
+  return true;
 }
 
 std::vector<JobRecord> Tables::OfRequest(const std::string& owner, const std::string& request_id) {

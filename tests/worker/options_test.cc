@@ -25,7 +25,7 @@ using Words = std::vector<std::string>;
 std::string Quoted(const auto& words) { return "`" + absl::StrJoin(words, "`, `") + "`"; }
 
 std::string ValuesCell(const v1::Flag& flag) {
-  const std::string range = absl::StrFormat("%.10g to %.10g", flag.min(), flag.max());
+  std::string range = absl::StrFormat("%.10g to %.10g", flag.min(), flag.max());
   if (!flag.choices().empty())
     return Quoted(flag.choices()) + (flag.has_max() ? ", or " + range : "");
   if (flag.has_max()) return range;
