@@ -27,8 +27,7 @@ absl::Status Check(heif_error error) {
       error.subcode == heif_suberror_Unsupported_codec) {
     return absl::FailedPreconditionError(
         "libheif has no decoder for this photo where the job runs. On Debian 13 or Ubuntu: sudo "
-        "apt "
-        "install libheif-plugin-libde265");
+        "apt install libheif-plugin-libde265");
   }
   return absl::InvalidArgumentError(absl::StrCat("this HEIC cannot be decoded (", error.message,
                                                  "). Copy or export it again, or remove it."));

@@ -134,7 +134,7 @@ absl::StatusOr<Stage> SetStage(Renderer& renderer, const std::vector<Shot>& shot
     DepthMap& map = stage.maps.emplace_back();
     map.camera = stage.from_model.Apply(cameras[i]).As<float>();
     ASSIGN_OR_RETURN(map.photo, std::move(photos[i]));
-    ASSIGN_OR_RETURN(Frame frame, renderer.Render(cameras[i], {.surface = true}));
+    ASSIGN_OR_RETURN(Frame frame, renderer.Render(cameras[i], {.surface = true, .color = false}));
     for (float& depth : frame.surface_depth) depth *= float(stage.from_model.scale);
     FillMap(frame.surface_depth, alone, map);
   }

@@ -74,13 +74,14 @@ Exposure FitBlocks(absl::Span<const Block> blocks, bool with_shading) {
   return {{x[0], x[1], x[2]}, with_shading ? Vec3f{x[3], x[4], x[5]} : Vec3f{}};
 }
 
-// Favours that share of the blocks which `exposure` fits best.
-void Reweigh(const Exposure& exposure, double share, absl::Span<Block> blocks) {
+// Favours the blocks which `exposure` fits best.
+void Reweigh(const Exposure& exposure, absl::Span<Block> blocks) {
+  constexpr double kAgreeingShare = 0.6;  // Sheen and shadows fit no exposure.
   constexpr float kNoise = 0.005F;
   std::vector<float> errors;
   errors.reserve(blocks.size());
   for (const Block& block : blocks) errors.push_back(block.Error(exposure));
-  const float typical = std::max(Quantile(errors, share), kNoise);
+  const float typical = std::max(Quantile(errors, kAgreeingShare), kNoise);
   for (size_t i = 0; i < blocks.size(); ++i)
     blocks[i].weight = 1 / Square(1 + Square(errors[i] / (2 * typical)));
 }
@@ -120,7 +121,6 @@ Exposure FitExposure(const Photo& photo, const CellMask& ignored, const Frame& r
                      bool with_shading) {
   constexpr size_t kFewestBlocks = 12;
   constexpr int kReweighings = 5;
-  constexpr double kAgreeingShare = 0.6;  // Sheen and shadows fit no exposure.
   constexpr float kMostLevel = 1.5F;
   std::vector<Block> blocks;
   for (int top = 0; top + kBlockSide <= photo.height; top += kBlockSide) {
@@ -132,7 +132,7 @@ Exposure FitExposure(const Photo& photo, const CellMask& ignored, const Frame& r
   if (blocks.size() < kFewestBlocks) return {};
   Exposure exposure = FitBlocks(blocks, with_shading);
   for (int pass = 0; pass < kReweighings; ++pass) {
-    Reweigh(exposure, kAgreeingShare, absl::MakeSpan(blocks));
+    Reweigh(exposure, absl::MakeSpan(blocks));
     exposure = FitBlocks(blocks, with_shading);
   }
   // Beyond that, the photo is black or shows something else than the render.
