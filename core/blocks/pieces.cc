@@ -2,7 +2,6 @@
 
 #include <algorithm>
 #include <atomic>
-#include <numeric>
 #include <utility>
 
 #include "common/parallel.h"
@@ -58,13 +57,8 @@ void KeepStrongest(size_t count, Model& model) {
     cover[i] = Sigmoid(model.opacity_logit[i]) *
                std::exp(axes.x + axes.y + axes.z + MaxComponent(-axes));  // The two longest.
   });
-  std::vector<uint32_t> order(model.size());
-  std::iota(order.begin(), order.end(), 0);
-  const auto last = order.begin() + ptrdiff_t(count);
-  std::ranges::nth_element(order, last, std::greater(), [&](uint32_t i) { return cover[i]; });
-  std::vector<bool> kept(model.size());
-  std::for_each(order.begin(), last, [&](uint32_t i) { kept[i] = true; });
-  KeepIf(model, [&](size_t i) -> bool { return kept[i]; });
+  const std::vector<uint8_t> kept = MarkHighest(cover, count);
+  KeepIf(model, [&](size_t i) { return kept[i] != 0; });
 }
 
 }  // namespace splatkiln

@@ -4,6 +4,7 @@
 #include <array>
 #include <cstdint>
 #include <numbers>
+#include <numeric>
 
 #include "common/parallel.h"
 #include "core/model/layout.h"
@@ -135,6 +136,16 @@ void KeepIf(Model& model, absl::FunctionRef<bool(size_t)> keep) {
     if (kept[i] != 0) CopyGaussian(model, i, model, count++);
   }
   model.Resize(count);
+}
+
+std::vector<uint8_t> MarkHighest(std::span<const float> scores, size_t count) {
+  std::vector<uint32_t> ranked(scores.size());
+  std::iota(ranked.begin(), ranked.end(), 0);
+  std::ranges::nth_element(ranked, ranked.begin() + ptrdiff_t(count), std::greater(),
+                           [&](uint32_t i) { return scores[i]; });
+  std::vector<uint8_t> marks(ranked.size());
+  for (size_t i = 0; i < count; ++i) marks[ranked[i]] = 1;
+  return marks;
 }
 
 Model Picked(const Model& model, std::span<const uint32_t> indices) {

@@ -38,6 +38,9 @@ void Transform(std::vector<NamedCamera>& cameras, const Similarity& similarity);
 // Keeps the order. `keep` is called on all cores, before anything changes.
 void KeepIf(Model& model, absl::FunctionRef<bool(size_t)> keep);
 
+// Marks the `count` highest scores with 1.
+std::vector<uint8_t> MarkHighest(std::span<const float> scores, size_t count);
+
 // Copies of the listed Gaussians, in that order.
 Model Picked(const Model& model, std::span<const uint32_t> indices);
 // The two have one offset. `model` keeps its SH degree.

@@ -1,7 +1,6 @@
 #include "core/results/budget/fit.h"
 
 #include <algorithm>
-#include <numeric>
 
 #include "common/parallel.h"
 #include "common/status_macros.h"
@@ -42,17 +41,6 @@ void OrderAxes(Model& model) {
   });
 }
 
-// Marks the `count` Gaussians that would be missed most.
-std::vector<uint8_t> Strongest(const Costs& costs, size_t count) {
-  std::vector<uint32_t> ranked(costs.removal.size());
-  std::iota(ranked.begin(), ranked.end(), 0);
-  std::ranges::nth_element(ranked, ranked.begin() + ptrdiff_t(count), std::greater(),
-                           [&](uint32_t i) { return costs.removal[i]; });
-  std::vector<uint8_t> kept(ranked.size());
-  for (size_t i = 0; i < count; ++i) kept[ranked[i]] = 1;
-  return kept;
-}
-
 // How many of `count` Gaussians fit, if all take `size`. Fewer than all, unless those fit.
 size_t CountThatFits(size_t count, size_t size, size_t bytes) {
   return Min(count, size_t(double(count) * kAim * double(bytes) / double(size)));
@@ -73,7 +61,7 @@ absl::StatusOr<Costs> Thin(
     const double share = double(CountThatFits(model.size(), size, bytes)) / count;
     const auto next = size_t(count * std::pow(share, 2.0 / (left + 1)));
     if (next == 0) return NothingFits();
-    const std::vector<uint8_t> kept = Strongest(costs, next);
+    const std::vector<uint8_t> kept = MarkHighest(costs.removal, next);
     KeepIf(model, [&](size_t i) { return kept[i] != 0; });
     OrderAxes(model);
     ASSIGN_OR_RETURN(costs, tuner.Tune(left > 1 ? kAfterRound : kAfterPruning, model));
@@ -174,7 +162,7 @@ absl::StatusOr<FittedFile> Trim(
     const Costs& costs, size_t bytes,
     absl::FunctionRef<absl::StatusOr<std::string>(const std::vector<uint8_t>&)> write) {
   for (size_t count = costs.removal.size(); count > 0;) {
-    ASSIGN_OR_RETURN(std::string file, write(Strongest(costs, count)));
+    ASSIGN_OR_RETURN(std::string file, write(MarkHighest(costs.removal, count)));
     if (file.size() <= bytes) return FittedFile{std::move(file), count};
     count = CountThatFits(count, file.size(), bytes);
   }
