@@ -53,6 +53,21 @@ TEST_F(VideoTest, EachViewGivesOneFrameNamedByItsIndex) {
   }
 }
 
+TEST_F(VideoTest, PartsNameTheirFramesAsTheWholeDoes) {
+  for (const char* name : {"a.mp4", "a.mkv"}) {
+    // Each part ends within a view, which it shares with the next, and the clock starts late.
+    const fs::path video =
+        Encode({"-vf", "fps=25", "-g", "7", "-bf", "2", "-output_ts_offset", "3"}, name);
+    fs::remove_all(frames);
+    EXPECT_THAT(Must(ExtractFrames(video, frames, {}, /*part_bytes=*/1)),
+                ElementsAre(HasSubstr("6 of the 20 frames")));
+    for (const fs::path& frame : FolderEntries(frames)) {
+      const std::string view = absl::StrCat("images/00", std::stoi(frame.stem()) / 5, ".png");
+      EXPECT_GT(Psnr(ReadPhoto(frame), ReadPhoto(project / view)), 38) << frame;
+    }
+  }
+}
+
 TEST_F(VideoTest, EveryMatrixRangeAndLayoutGivesTheSameColors) {
   for (const auto& [matrix, tag, range, pixels] :
        std::vector<std::array<std::string, 4>>{{"bt601", "smpte170m", "tv", "yuv444p"},

@@ -1,145 +1,24 @@
 #include "core/capture/sources/video_frames.h"
 
 #include <algorithm>
-#include <deque>
+#include <atomic>
 #include <future>
 #include <thread>
 
 #include "absl/strings/str_cat.h"
 #include "absl/strings/str_format.h"
-#include "common/bytes.h"
 #include "common/cancellable.h"
 #include "common/files.h"
 #include "common/input_limits.h"
+#include "common/memory_limit.h"
 #include "common/status_macros.h"
 #include "core/capture/capture.h"
 #include "core/capture/sources/external_tool.h"
+#include "core/capture/sources/frame_sink.h"
 #include "core/capture/sources/video_streams.h"
-#include "core/capture/video/frame_picker.h"
-#include "core/image/exif.h"
 
 namespace splatkiln {
 namespace {
-
-absl::Status SaveFrame(const VideoStream& stream, const char* frame, const fs::path& path) {
-  constexpr int kQuality = 95;
-  ASSIGN_OR_RETURN(std::string jpeg, EncodeJpeg(FrameToPhoto(stream.format, frame), kQuality));
-  if (stream.is_panorama) MarkAsPanorama(jpeg);
-  return WriteAt(path, 0, jpeg);
-}
-
-// Takes FFmpeg's output on the calling thread, which only copies and picks. Other threads
-// summarise each frame, and save the chosen ones.
-class FrameSink {
- public:
-  // It gets every `step`th frame of the stream.
-  FrameSink(const VideoStream& stream, int step, fs::path folder)
-      : stream_(stream),
-        step_(step),
-        folder_(std::move(folder)),
-        picker_(stream.frame_count / step) {}
-
-  void Add(std::string_view bytes) {
-    while (!bytes.empty()) {
-      if (filled_ == 0) filling_ = FreeBuffer();
-      const size_t count = bytes.copy(filling_->data() + filled_, filling_->size() - filled_);
-      bytes.remove_prefix(count);
-      filled_ += count;
-      if (filled_ < filling_->size()) return;
-      filled_ = 0;
-      auto summary =
-          std::async(std::launch::async, SummarizeFrame, stream_.format, filling_->data());
-      summarizing_.push_back({{std::move(filling_), next_index_}, std::move(summary)});
-      next_index_ += step_;
-      if (summarizing_.size() > kMostSummarizing) PickOldest();
-    }
-  }
-
-  absl::Status Finish() {
-    while (!summarizing_.empty()) PickOldest();
-    if (picker_.EndStretch()) SaveBest();
-    while (!saving_.empty()) AwaitOldestSave();
-    return status_;
-  }
-
-  const absl::Status& status() const { return status_; }
-  int frames_seen() const { return next_index_; }
-  int frames_saved() const { return saved_; }
-
- private:
-  static constexpr size_t kMostSummarizing = 4;
-  // Saving a frame takes some 25 bytes a pixel.
-  static constexpr size_t kMostPixelsSaving = 100'000'000;
-
-  struct Frame {
-    std::shared_ptr<Bytes> bytes;
-    int index = 0;
-  };
-  template <typename Result>
-  struct Task {
-    Frame frame;  // Outlives the thread, which the future's destructor waits for.
-    std::future<Result> result;
-  };
-
-  // Fresh memory would cost more in page faults than the copy does.
-  std::shared_ptr<Bytes> FreeBuffer() {
-    for (const std::shared_ptr<Bytes>& buffer : buffers_) {
-      if (buffer.use_count() == 1) return buffer;
-    }
-    return buffers_.emplace_back(std::make_shared<Bytes>(stream_.format.FrameBytes()));
-  }
-
-  void PickOldest() {
-    const FramePicker::Verdict verdict = picker_.Add(summarizing_.front().result.get());
-    if (verdict.use_best) SaveBest();
-    if (verdict.is_best) best_ = summarizing_.front().frame;
-    summarizing_.pop_front();
-  }
-
-  void SaveBest() {
-    const size_t pixels = static_cast<size_t>(stream_.format.width) * stream_.format.height;
-    const size_t most =
-        std::min<size_t>(std::thread::hardware_concurrency(), kMostPixelsSaving / pixels);
-    if (!saving_.empty() && saving_.size() >= most) AwaitOldestSave();
-    saving_.push_back(
-        {best_, std::async(std::launch::async, SaveFrame, stream_, best_.bytes->data(),
-                           folder_ / absl::StrFormat("%06d.jpg", best_.index))});
-    ++saved_;
-  }
-
-  void AwaitOldestSave() {
-    status_.Update(saving_.front().result.get());
-    saving_.pop_front();
-  }
-
-  const VideoStream stream_;
-  const int step_;
-  const fs::path folder_;
-  FramePicker picker_;
-  std::vector<std::shared_ptr<Bytes>> buffers_;
-  std::shared_ptr<Bytes> filling_;
-  size_t filled_ = 0;
-  int next_index_ = 0;
-  Frame best_;
-  std::deque<Task<FrameSummary>> summarizing_;
-  std::deque<Task<absl::Status>> saving_;
-  int saved_ = 0;
-  absl::Status status_;
-};
-
-// No filter touches the colours, since FFmpeg's releases differ in what they do to them.
-std::vector<std::string> DecodeCommand(const fs::path& video, const VideoStream& stream, int step) {
-  std::vector<std::string> command = {"ffmpeg", "-hide_banner", "-noautorotate"};
-  Append(command, VideoInputArguments(video));
-  // With a varying rate, two frames could share a tick of the output, which FFmpeg calls an error.
-  const std::string filters = absl::StrFormat(
-      "bwdif=mode=send_frame:deint=interlaced,select='not(mod(n,%d))',setpts=N*100/TB", step);
-  Append(command,
-         {"-map", absl::StrCat("0:", stream.index), "-vf", filters, "-fps_mode", "passthrough",
-          "-s", absl::StrCat(stream.format.width, "x", stream.format.height), "-pix_fmt",
-          stream.pixel_format, "-f", "rawvideo", "pipe:1"});
-  return command;
-}
 
 absl::Status CheckLength(int frames) {
   if (frames <= kMaxVideoFrames) return absl::OkStatus();
@@ -147,37 +26,145 @@ absl::Status CheckLength(int frames) {
       "the video has %d frames, and the limit is %d. Cut it shorter.", frames, kMaxVideoFrames));
 }
 
+struct Extracted {
+  int seen = 0, saved = 0;
+  bool damaged = false;
+};
+
+// One pipe carries large frames far slower than the cores decode them, so each part has its own.
+class Extractor {
+ public:
+  Extractor(const fs::path& video, const VideoStream& stream, const fs::path& folder,
+            const PrepareOptions& options)
+      : video_(video), stream_(stream), folder_(folder), options_(options) {}
+
+  absl::StatusOr<Extracted> Whole() {
+    RETURN_IF_ERROR(MakeFolders(folder_));
+    return Decode(nullptr, /*lanes=*/1);
+  }
+
+  // Fails unless each part has just the frames that the file lists, as their names depend on that.
+  absl::StatusOr<Extracted> InParts(const std::vector<VideoPart>& parts) {
+    constexpr size_t kFramesInLane = 40;  // The decoder's and the sink's.
+    RETURN_IF_ERROR(MakeFolders(folder_));
+    const int lanes = std::max<int>(
+        1, std::min<size_t>({parts.size(), std::thread::hardware_concurrency() / 2,
+                             HostMemoryLimit() / 4 / kFramesInLane / stream_.format.FrameBytes()}));
+    std::vector<absl::StatusOr<Extracted>> results(parts.size());
+    std::atomic<size_t> next = 0;
+    const auto work = [&] {
+      for (size_t i = next++; i < parts.size(); i = next++) results[i] = Decode(&parts[i], lanes);
+    };
+    std::vector<std::future<void>> others(lanes - 1);
+    for (auto& other : others) other = std::async(std::launch::async, work);
+    work();
+    for (auto& other : others) other.get();
+
+    Extracted all;
+    for (size_t i = 0; i < parts.size(); ++i) {
+      ASSIGN_OR_RETURN(const Extracted part, results[i]);
+      if (part.damaged || part.seen != FirstTakenFrom(parts[i].first_frame + parts[i].frames))
+        return absl::DataLossError("a part has other frames than are listed");
+      all = {part.seen, all.saved + part.saved};
+    }
+    return all;
+  }
+
+ private:
+  int FirstTakenFrom(int frame) const { return CeilDiv(frame, step_) * step_; }
+
+  // No filter touches the colours, since FFmpeg's releases differ in what they do to them.
+  std::vector<std::string> Command(const VideoPart* part, int lanes) const {
+    std::vector<std::string> command = {"ffmpeg", "-hide_banner", "-noautorotate"};
+    std::string filters;
+    if (part != nullptr) {
+      const unsigned threads = std::clamp(2 * std::thread::hardware_concurrency() / lanes, 1U, 16U);
+      Append(command, {"-threads", std::to_string(threads), "-copyts"});
+      if (part->first_frame > 0) {
+        Append(command, {"-noaccurate_seek", "-seek_timestamp", "1", "-ss",
+                         absl::StrFormat("%f", double(part->first_tick) * stream_.tick)});
+      }
+      absl::StrAppendFormat(&filters, "trim=start_pts=%d:end_pts=%d,", part->first_tick,
+                            part->last_tick + 1);
+    }
+    filters += "bwdif=mode=send_frame:deint=interlaced,";
+    // With a varying rate, two frames could share a tick of the output, which FFmpeg calls an
+    // error.
+    absl::StrAppendFormat(&filters, "select='not(mod(n+%d,%d))',setpts=N*100/TB",
+                          part != nullptr ? part->first_frame : 0, step_);
+    Append(command, VideoInputArguments(video_));
+    Append(command,
+           {"-map", absl::StrCat("0:", stream_.index), "-vf", filters, "-fps_mode", "passthrough",
+            "-s", absl::StrCat(stream_.format.width, "x", stream_.format.height), "-pix_fmt",
+            stream_.pixel_format, "-f", "rawvideo", "pipe:1"});
+    return command;
+  }
+
+  absl::StatusOr<Extracted> Decode(const VideoPart* part, int lanes) {
+    FrameSink sink(stream_, part != nullptr ? FirstTakenFrom(part->first_frame) : 0, step_, lanes,
+                   folder_);
+    const auto failure = [&] {
+      return sink.status().ok() ? CheckLength(sink.next_index() - step_) : sink.status();
+    };
+    const absl::StatusOr<std::string> complaints =
+        RunTool({Command(part, lanes), "ffmpeg",
+                 [&] { return !failure().ok() || !CheckCancelled(options_.cancelled).ok(); },
+                 [&](std::string_view bytes) {
+                   const int before = sink.next_index();
+                   sink.Add(bytes);
+                   CountFrames(sink.next_index() - before);
+                 }});
+    RETURN_IF_ERROR(failure());
+    RETURN_IF_ERROR(complaints.status());
+    RETURN_IF_ERROR(sink.Finish());
+    return Extracted{sink.next_index(), sink.frames_saved(), !complaints->empty()};
+  }
+
+  void CountFrames(int count) {
+    const int percent = std::min(100, 100 * (seen_ += count) / stream_.frame_count);
+    if (std::this_thread::get_id() == caller_ && std::exchange(reported_, percent) != percent)
+      options_.Report("choosing frames", percent / 100.0);
+  }
+
+  const fs::path& video_;
+  const VideoStream& stream_;
+  const fs::path& folder_;
+  const PrepareOptions& options_;
+  // 25 frames a second are choice enough, unless that leaves few.
+  const int step_ =
+      std::max(1, int(std::min(stream_.frame_rate / 24.9, stream_.frame_count / 600.0)));
+  const std::thread::id caller_ = std::this_thread::get_id();
+  std::atomic<int> seen_ = 0;
+  int reported_ = -1;
+};
+
+absl::StatusOr<Extracted> Extract(const fs::path& video, const VideoStream& stream,
+                                  const fs::path& folder, const PrepareOptions& options,
+                                  size_t part_bytes) {
+  // Not by the number of cores, or machines would differ in the frames that they choose.
+  constexpr size_t kMostParts = 16;
+  const size_t count =
+      std::min(kMostParts, stream.frame_count * stream.format.FrameBytes() / part_bytes);
+  const std::vector<VideoPart> parts = DivideVideo(video, stream, int(count), options.cancelled);
+  if (parts.size() > 1) {
+    absl::StatusOr<Extracted> extracted = Extractor(video, stream, folder, options).InParts(parts);
+    if (extracted.ok()) return extracted;
+    RemoveTree(folder);
+  }
+  return Extractor(video, stream, folder, options).Whole();
+}
+
 absl::Status ExtractStream(const fs::path& video, const VideoStream& stream, const fs::path& folder,
                            const std::string& name, const PrepareOptions& options,
-                           std::vector<std::string>& notes) {
+                           size_t part_bytes, std::vector<std::string>& notes) {
   RETURN_IF_ERROR(CheckLength(stream.frame_count));
-  RETURN_IF_ERROR(MakeFolders(folder));
-  // 25 frames a second are choice enough, unless that leaves few.
-  const int step = std::max(1, int(std::min(stream.frame_rate / 24.9, stream.frame_count / 600.0)));
-  FrameSink sink(stream, step, folder);
-  const auto failure = [&] {
-    return sink.status().ok() ? CheckLength(sink.frames_seen() - step) : sink.status();
-  };
-  int reported = -1;
-  const absl::StatusOr<std::string> complaints =
-      RunTool({DecodeCommand(video, stream, step), "ffmpeg",
-               [&] { return !failure().ok() || !CheckCancelled(options.cancelled).ok(); },
-               [&](std::string_view bytes) {
-                 sink.Add(bytes);
-                 const int percent = std::min(100, 100 * sink.frames_seen() / stream.frame_count);
-                 if (std::exchange(reported, percent) != percent)
-                   options.Report("choosing frames", percent / 100.0);
-               }});
-  RETURN_IF_ERROR(failure());
-  RETURN_IF_ERROR(complaints.status());
-  RETURN_IF_ERROR(sink.Finish());
-  if (sink.frames_seen() == 0) {
+  ASSIGN_OR_RETURN(const Extracted frames, Extract(video, stream, folder, options, part_bytes));
+  if (frames.seen == 0) {
     return absl::InvalidArgumentError("no frame can be decoded. Export it again.");
   }
-  notes.push_back(absl::StrFormat("%d of the %d frames of %s are used.", sink.frames_saved(),
-                                  std::min(sink.frames_seen(), stream.frame_count), name));
-  if (!complaints->empty())
-    notes.push_back(name + " is damaged or cut short, so frames may be missing.");
+  notes.push_back(absl::StrFormat("%d of the %d frames of %s are used.", frames.saved,
+                                  std::min(frames.seen, stream.frame_count), name));
+  if (frames.damaged) notes.push_back(name + " is damaged or cut short, so frames may be missing.");
   return absl::OkStatus();
 }
 
@@ -185,7 +172,8 @@ absl::Status ExtractStream(const fs::path& video, const VideoStream& stream, con
 
 absl::StatusOr<std::vector<std::string>> ExtractFrames(const fs::path& video,
                                                        const fs::path& folder,
-                                                       const PrepareOptions& options) {
+                                                       const PrepareOptions& options,
+                                                       size_t part_bytes) {
   ASSIGN_OR_RETURN(const std::vector<VideoStream> streams, ProbeVideo(video, options.cancelled));
   const bool has_several = streams.size() > 1;
   if (HasExtension(video, ".insv .360 .osv") ||
@@ -200,7 +188,7 @@ absl::StatusOr<std::vector<std::string>> ExtractFrames(const fs::path& video,
     const std::string lens = absl::StrCat("lens", i + 1);
     RETURN_IF_ERROR(ExtractStream(video, streams[i], has_several ? folder / lens : folder,
                                   has_several ? absl::StrCat(name, " (", lens, ")") : name, options,
-                                  notes));
+                                  part_bytes, notes));
   }
   return notes;
 }

@@ -1,9 +1,13 @@
 #include "core/capture/sources/video_streams.h"
 
 #include <algorithm>
+#include <map>
 #include <sstream>
 
+#include "absl/strings/match.h"
+#include "absl/strings/numbers.h"
 #include "absl/strings/str_format.h"
+#include "absl/strings/str_split.h"
 #include "common/status_macros.h"
 #include "core/capture/capture.h"
 #include "core/capture/sources/external_tool.h"
@@ -68,7 +72,9 @@ int OrientationOf(const std::string& display_matrix) {
 }
 
 VideoStream ReadStream(const Json& json) {
-  VideoStream stream{.index = json.at("index"), .frame_rate = Ratio(json, "avg_frame_rate")};
+  VideoStream stream{.index = json.at("index"),
+                     .frame_rate = Ratio(json, "avg_frame_rate"),
+                     .tick = Ratio(json, "time_base")};
   std::istringstream(json.value("nb_read_packets", json.value("nb_frames", ""))) >>
       stream.frame_count;
   FrameFormat& format = stream.format;
@@ -128,6 +134,38 @@ absl::StatusOr<std::vector<VideoStream>> ProbeVideo(const fs::path& video,
   std::erase_if(streams, [](const VideoStream& stream) { return stream.frame_count <= 0; });
   if (streams.empty()) return NotAVideo();
   return streams;
+}
+
+std::vector<VideoPart> DivideVideo(const fs::path& video, const VideoStream& stream, int count,
+                                   const std::function<bool()>& cancelled) {
+  // Only these have an index to seek by.
+  if (count < 2 || !HasExtension(video, ".mp4 .mov .m4v .mkv .webm")) return {};
+  std::string text;
+  ToolRun run{{"ffprobe", "-select_streams", std::to_string(stream.index), "-show_entries",
+               "packet=pts,flags", "-of", "csv=p=0"},
+              "ffmpeg",
+              cancelled,
+              [&](std::string_view piece) { text += piece; }};
+  Append(run.command, VideoInputArguments(video));
+  if (!RunTool(run).ok()) return {};
+  std::map<int64_t, bool> is_key;  // By tick.
+  for (const absl::string_view line : absl::StrSplit(text, '\n', absl::SkipWhitespace())) {
+    const std::pair<std::string, std::string> fields = absl::StrSplit(line, ',');
+    if (absl::StrContains(fields.second, 'D')) continue;  // Trimmed away by an edit.
+    int64_t tick = 0;
+    if (!absl::SimpleAtoi(fields.first, &tick) ||
+        !is_key.emplace(tick, absl::StrContains(fields.second, 'K')).second)
+      return {};
+  }
+  std::vector<VideoPart> parts;
+  for (int frame = 0; const auto& [tick, key] : is_key) {
+    if (frame == 0 || (key && size_t(frame) * count >= parts.size() * is_key.size()))
+      parts.push_back({.first_frame = frame, .first_tick = tick});
+    parts.back().last_tick = tick;
+    ++parts.back().frames;
+    ++frame;
+  }
+  return parts;
 }
 
 // A playlist under a video's name could otherwise make FFmpeg read other files, or the network.
