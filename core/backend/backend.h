@@ -52,6 +52,10 @@ struct SessionStatus {
   int64_t max_gaussians;     // As many as memory allows.
   size_t peak_memory_bytes;  // On a GPU, of the whole card.
   size_t peak_own_bytes;     // What SessionOptions::memory_limit bounds.
+  // Where the device can outrun the decoding of photos on demand: how many of the latest photos it
+  // still holds, and the seconds that a step of the last Run took once its photo was there.
+  int latest_photos = 0;
+  double step_seconds = 0;
 };
 
 // One model on the device.

@@ -17,6 +17,8 @@ struct RenderOptions {
   bool color = true;
   // Blends the colour in the order of depth along each pixel's ray, not of the splats' centres.
   bool sort_by_pixel = false;
+  // Lets a device give Frame::rgb in place of Frame::color, which is far less to fetch.
+  bool bytes_suffice = false;
 };
 
 // Pixels row by row. A channel that was not asked for is empty.
@@ -30,6 +32,7 @@ struct Frame {
   // does.
   std::vector<float> surface_depth;
   std::vector<Vec3f> normal;  // Of unit length, in camera axes, facing it; zero where alpha is 0.
+  std::vector<uint8_t> rgb;   // As a Photo's.
 };
 
 struct Score {

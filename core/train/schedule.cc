@@ -30,9 +30,9 @@ Schedule::Schedule(const Recipe& recipe, const Scene& scene, const TrainingFrame
     viewpoints_.push_back(frame.Enter(view.camera, recipe.filters.antialiasing));
 }
 
-Step Schedule::StepAt(int step) {
+Step Schedule::StepAt(int step, int view) {
   Step plan{};
-  plan.view = ViewAt(step);
+  plan.view = view;
   plan.viewpoint = viewpoints_[plan.view];
   const Pinhole<float> full = plan.viewpoint.camera;
   const double resolution = ResolutionAt(step);

@@ -21,14 +21,15 @@ class Schedule {
   Schedule(const Recipe& recipe, const Scene& scene, const TrainingFrame& frame,
            int first_sh_degree = 0);
 
-  Step StepAt(int step);
+  Step StepAt(int step) { return StepAt(step, ViewAt(step)); }
+  Step StepAt(int step, int view);
+  int ViewAt(int step);
   int first_sh_degree() const { return first_sh_degree_; }
   // Whether density control follows `step`.
   bool RefinesAfter(int step) const;
   RefineRule RefinementAfter(int step, int64_t gaussians) const;
 
  private:
-  int ViewAt(int step);
   double ResolutionAt(int step) const;
   AdamRule AdamAt(int step) const;
 

@@ -99,6 +99,7 @@ Trainer::Trainer(std::unique_ptr<Session> session, const Scene& scene, const Rec
                  const TrainingFrame& frame, const Checkpoint& state)
     : recipe_(recipe),
       schedule_(recipe, scene, frame, ShDegreeInUse(state.values)),
+      turns_(scene.train, recipe.iterations, state.step),
       looks_(scene, recipe, state.looks),
       smoothing_views_(SmoothingViews(scene, recipe, frame)),
       renderer_(std::move(session), frame, recipe.filters.antialiasing),
@@ -109,13 +110,14 @@ absl::StatusOr<Progress> Trainer::Advance(int pause_at) {
   const int last = std::min({step_ + steps_per_advance_, pause_at, recipe_.iterations});
   std::vector<Step> steps;
   do {
-    steps.push_back(schedule_.StepAt(++step_));
+    steps.push_back(turns_.Next(schedule_, ++step_));
     steps.back().look = looks_.Of(steps.back().view);
     if (looks_.WantsPlainColors(step_)) steps.back().sh_degree = schedule_.first_sh_degree();
   } while (step_ < last && !schedule_.RefinesAfter(step_) && !looks_.ReviewsAfter(step_));
 
-  session().Foresee(NextSteps());
+  session().Foresee(turns_.Coming(schedule_, step_));
   ASSIGN_OR_RETURN(const float loss, session().Run(steps));
+  turns_.Pace(session().status(), SecondsSince(began) / double(steps.size()));
   if (!std::isfinite(loss)) {
     return absl::FailedPreconditionError(
         absl::StrFormat("Training diverged before step %d. Lower the learning rates, or check the "
@@ -143,18 +145,10 @@ absl::StatusOr<Progress> Trainer::Advance(int pause_at) {
       seconds_};
 }
 
-std::vector<Step> Trainer::NextSteps() {
-  constexpr int kEnoughForAllCores = 64;
-  std::vector<Step> steps;
-  for (int step = step_ + 1; step <= std::min(step_ + kEnoughForAllCores, recipe_.iterations);
-       ++step)
-    steps.push_back(schedule_.StepAt(step));
-  return steps;
-}
-
 absl::Status Trainer::Refine() {
   const SessionStatus before = session().status();
   RefineRule rule = schedule_.RefinementAfter(step_, before.gaussians);
+  turns_.AwaitWholePass(rule);
   const bool limited = rule.target > before.max_gaussians;
   if (limited) rule.target = before.max_gaussians;
   RETURN_IF_ERROR(session().Refine(rule));

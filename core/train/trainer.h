@@ -14,6 +14,7 @@
 #include "core/model/model.h"
 #include "core/recipe/recipe.h"
 #include "core/train/looks/look_learner.h"
+#include "core/train/photo_turns.h"
 #include "core/train/schedule.h"
 #include "core/train/session_renderer.h"
 
@@ -67,12 +68,12 @@ class Trainer {
           const TrainingFrame& frame, const Checkpoint& state);
 
   Session& session() const { return renderer_.session(); }
-  std::vector<Step> NextSteps();
   absl::Status Refine();
   absl::Status ReviewPhotos();
 
   Recipe recipe_;
   Schedule schedule_;
+  PhotoTurns turns_;
   LookLearner looks_;
   std::vector<Viewpoint<float>> smoothing_views_;
   SessionRenderer renderer_;

@@ -30,6 +30,11 @@ absl::Status PhotoCache::Reset(size_t room) {
     largest = std::max(largest, view.PixelBytes());
   }
   const size_t slot_bytes = total <= room ? 0 : largest;
+  outruns_decoding_ =
+      total > room && std::ranges::any_of(views_, [](const View& view) { return !!view.source; });
+  slots_in_use_.clear();
+  slots_.resize(std::max<size_t>(kFewestSlots, outruns_decoding_ ? room / 2 / largest : 0));
+  ring_ = {std::vector<int64_t>(views_.size(), -std::ssize(slots_))};
   size_t used = slots_.size() * slot_bytes, count = 0;
   while (count < views_.size() && (used += views_[count].PixelBytes()) <= room) ++count;
 
@@ -45,20 +50,27 @@ absl::Status PhotoCache::Reset(size_t room) {
   }
   ASSIGN_OR_RETURN(copy_stream_, MakeStream());
   ASSIGN_OR_RETURN(copied_, MakeEvent());
-  return absl::OkStatus();
+  return clock_.Reset();
 }
 
 void PhotoCache::Expect(absl::Span<const Step> steps) {
   const bool as_expected = steps.data() == expected_.data() && steps.size() == expected_.size();
   expected_ = steps.subspan(1);
   if (as_expected) return;
+  clock_.BeginRun();
   std::vector<bool> loaded(resident_.size());
   for (size_t i = 0; i < loaded.size(); ++i) loaded[i] = resident_[i].photo.has_value();
+  Ring ring = ring_;
   std::vector<const View*> to_copy;
   const auto acquire = [&](int view) {
     const bool stays = size_t(view) < loaded.size();
-    if (!stays || !loaded[view]) to_copy.push_back(&views_[view]);
-    if (stays) loaded[view] = true;
+    if (stays ? loaded[view] : Holds(ring, view)) return;
+    to_copy.push_back(&views_[view]);
+    if (stays) {
+      loaded[view] = true;
+    } else {
+      ring.filling_of_view[view] = ring.fillings++;
+    }
   };
   for (const absl::Span<const Step> run : {steps, absl::MakeConstSpan(later_)}) {
     for (const Step& step : run) {
@@ -72,12 +84,17 @@ void PhotoCache::Expect(absl::Span<const Step> steps) {
 absl::StatusOr<PhotoBytes> PhotoCache::Acquire(int view, cudaStream_t stream) {
   for (const Slot* slot : slots_in_use_) CUDA_TRY(cudaEventRecord(slot->released.get(), stream));
   slots_in_use_.clear();
-  return AcquireAlso(view, stream);
+  if (!outruns_decoding_) return AcquireAlso(view, stream);
+  RETURN_IF_ERROR(clock_.EndStep(stream));
+  ASSIGN_OR_RETURN(const PhotoBytes photo, AcquireAlso(view, stream));
+  RETURN_IF_ERROR(clock_.BeginStep(stream));
+  return photo;
 }
 
 absl::StatusOr<PhotoBytes> PhotoCache::AcquireAlso(int view, cudaStream_t stream) {
   const bool stays = size_t(view) < resident_.size();
   if (stays && resident_[view].photo) return *resident_[view].photo;
+  if (!stays && Holds(ring_, view)) return UseSlot(view).photo;
   // A copy from pageable memory has read all of it when the call returns.
   ASSIGN_OR_RETURN(const HeldPhoto pixels, ahead_.Take(views_[view]));
   const Photo& photo = *pixels;
@@ -86,9 +103,11 @@ absl::StatusOr<PhotoBytes> PhotoCache::AcquireAlso(int view, cudaStream_t stream
     memory = resident_[view].memory;
     resident_[view].photo = PhotoAt(photo, memory);
   } else {
-    const Slot* slot = slots_in_use_.emplace_back(&slots_[next_slot_++ % slots_.size()]);
-    memory = slot->memory;
-    CUDA_TRY(cudaStreamWaitEvent(copy_stream_.get(), slot->released.get()));
+    ring_.filling_of_view[view] = ring_.fillings++;
+    Slot& slot = UseSlot(view);
+    memory = slot.memory;
+    slot.photo = PhotoAt(photo, memory);
+    CUDA_TRY(cudaStreamWaitEvent(copy_stream_.get(), slot.released.get()));
   }
   RETURN_IF_ERROR(CopyPhoto(photo, memory, copy_stream_.get()));
   CUDA_TRY(cudaEventRecord(copied_.get(), copy_stream_.get()));

@@ -5,6 +5,7 @@
 #include "core/math/loss.h"
 #include "cuda/raster/raster_memory.cuh"
 #include "cuda/raster/stages.cuh"
+#include "cuda/train/byte_download.cuh"
 #include "cuda/train/depth_download.cuh"
 #include "cuda/train/device_model.cuh"
 #include "cuda/train/memory_prices.h"
@@ -89,6 +90,13 @@ class CudaSession final : public Session {
     if (!options.color) return frame;
     RETURN_IF_ERROR(Draw(viewpoint, options));
     if (profile_ != nullptr && profile_->leaves_frames_on_device) return frame;
+    if (options.bytes_suffice) {
+      frame.rgb.resize(size_t{3} * frame.width * frame.height);
+      RETURN_IF_ERROR(
+          WithRoom([&] { return raster_.scratch().Reserve(budget_, frame.rgb.size()); }));
+      RETURN_IF_ERROR(FetchAsBytes(queue_, image_.data<float4>(), raster_.scratch(), frame.rgb));
+      return frame;
+    }
     std::vector<float4> pixels(size_t(frame.width) * frame.height);
     RETURN_IF_ERROR(Fetch(queue_.stream, image_.data<float4>(), pixels.size(), pixels.data()));
     frame.color.resize(pixels.size());
@@ -137,7 +145,8 @@ class CudaSession final : public Session {
   }
 
   SessionStatus status() const override {
-    return {model_.planes().count, MaxGaussians(), budget_.peak_on_card, budget_.peak};
+    return {model_.planes().count, MaxGaussians(),          budget_.peak_on_card,
+            budget_.peak,          photos_.latest_photos(), photos_.step_seconds()};
   }
 
  private:

@@ -1,6 +1,7 @@
 // Photos that are decoded on demand, and the budget of a card.
 #include <cstdlib>
 #include <future>
+#include <set>
 
 #include "common/files.h"
 #include "core/backend/device_memory.h"
@@ -139,6 +140,64 @@ TEST_F(OnDemandTest, APlanThatChangesGivesTheRightPhotos) {
     ahead.Expect({&lazy.train[i], &lazy.train[0], &lazy.train[i + 1]});
     EXPECT_EQ(Must(ahead.Take(lazy.train[i]))->rgb, whole.train[i].photo.rgb);
   }
+}
+
+class PhotoTurnsTest : public OnDemandTest {
+ protected:
+  static constexpr int kSteps = 600, kHeld = 5;
+
+  // The views of a run on a device whose photos come after `decoding` times a step's own time.
+  std::vector<int> Run(double decoding, int steps = kSteps) {
+    Write(kColmapBinary, example_);
+    const Scene scene = Load({.photo_memory = 1});
+    const Recipe recipe = Must(MakeRecipe(Preset::kFast, scene, {{"iterations", steps}}));
+    Schedule schedule(recipe, scene, TrainingFrame::Of(scene));
+    PhotoTurns turns(scene.train, steps, 0);
+    std::vector<int> views;
+    std::set<int> since_weighing;
+    for (int step = 0; step < steps;) {
+      constexpr int kRun = 6;
+      const int before = turn_;
+      for (int i = 0; i < kRun; ++i) {
+        const int next = turns.Coming(schedule, step).front().view;
+        const int view = views.emplace_back(turns.Next(schedule, ++step).view);
+        if (view == next) ++turn_;
+        since_weighing.insert(view);
+      }
+      const double seconds = std::max(1.0, decoding * (turn_ - before) / kRun);
+      turns.Pace({.latest_photos = kHeld, .step_seconds = 1}, seconds);
+      seconds_ += seconds * kRun;
+      RefineRule rule = {.min_weight = 1};
+      turns.AwaitWholePass(rule);
+      if (rule.keeps_weights) continue;
+      EXPECT_EQ(std::exchange(since_weighing, {}).size(), scene.train.size());
+      ++weighings_;
+    }
+    return views;
+  }
+
+  int turn_ = 0, weighings_ = 0;
+  double seconds_ = 0;
+};
+
+TEST_F(PhotoTurnsTest, NoneIsRepeatedWhileDecodingKeepsUp) {
+  Run(/*decoding=*/1.1);
+  EXPECT_EQ(turn_, kSteps);
+}
+
+TEST_F(PhotoTurnsTest, SlowDecodingRepeatsAllAlike) {
+  const std::vector<int> views = Run(/*decoding=*/3);
+  EXPECT_LT(seconds_ / kSteps, 1.4);
+  EXPECT_GT(weighings_, 5);
+  const double share = 1.0 * kSteps / example_.photos;
+  for (int view = 0; view < example_.photos; ++view)
+    EXPECT_NEAR(double(std::ranges::count(views, view)), share, share / 4);
+}
+
+TEST_F(PhotoTurnsTest, AShortRunStillSeesEveryPhoto) {
+  example_.photos = 30;
+  const std::vector<int> views = Run(/*decoding=*/9, /*steps=*/36);
+  EXPECT_EQ(std::set(views.begin(), views.end()).size(), 30);
 }
 
 TEST(DeviceMemoryTest, JobsShareItAndWaitForOneAnother) {

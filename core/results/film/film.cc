@@ -2,7 +2,10 @@
 
 #include <algorithm>
 #include <array>
+#include <deque>
+#include <future>
 #include <set>
+#include <thread>
 
 #include "absl/strings/str_cat.h"
 #include "absl/strings/str_format.h"
@@ -11,7 +14,6 @@
 #include "common/atomic_file.h"
 #include "common/bytes.h"
 #include "common/files.h"
-#include "common/parallel.h"
 #include "common/programs.h"
 #include "common/status_macros.h"
 #include "core/image/photo_codec.h"
@@ -104,23 +106,23 @@ class FilmWriter {
     return absl::OkStatus();
   }
 
-  // `frames` follow those written before. Pictures are compressed side by side.
-  absl::Status Write(const std::vector<Frame>& frames) {
-    std::vector<absl::Status> results(frames.size());
-    const auto write = [&](size_t i) {
-      results[i] = WriteFrame(frames[i], film_.cameras[written_ + i].name);
-    };
-    if (videos_.empty()) {
-      ParallelFor(frames.size(), write, 1);
-    } else {
-      for (size_t i = 0; i < frames.size(); ++i) write(i);
-    }
-    written_ += frames.size();
-    for (const absl::Status& result : results) RETURN_IF_ERROR(result);
+  // Follows the frames before it, and is written while later ones are drawn. Pictures are
+  // compressed side by side, but a video takes its frames in order.
+  absl::Status Write(Frame frame) {
+    constexpr size_t kMostBytes = 500'000'000;
+    const size_t floats = 3 * (frame.color.size() + frame.normal.size()) + frame.alpha.size() +
+                          frame.depth.size() + frame.surface_depth.size();
+    const size_t fit = kMostBytes / (frame.rgb.size() + floats * sizeof(float));
+    const size_t at_once =
+        videos_.empty() ? Min<size_t>(fit, std::thread::hardware_concurrency()) : 1;
+    RETURN_IF_ERROR(AwaitAllBut(Max<size_t>(at_once, 1) - 1));
+    writing_.push_back(std::async(std::launch::async, &FilmWriter::WriteFrame, this,
+                                  std::move(frame), film_.cameras[begun_++].name));
     return absl::OkStatus();
   }
 
   absl::Status Finish() {
+    RETURN_IF_ERROR(AwaitAllBut(0));
     for (size_t i = 0; i < videos_.size(); ++i) {
       RETURN_IF_ERROR(videos_[i].Finish().status());
       RETURN_IF_ERROR(SyncFile(folder_ / absl::StrCat(NameOf(film_.channels[i]), ".mp4")));
@@ -129,6 +131,11 @@ class FilmWriter {
   }
 
  private:
+  absl::Status AwaitAllBut(size_t count) {
+    for (; writing_.size() > count; writing_.pop_front()) RETURN_IF_ERROR(writing_.front().get());
+    return absl::OkStatus();
+  }
+
   absl::Status MeasureDepth(Renderer& renderer) {
     constexpr size_t kProbes = 5;
     for (size_t i = 0; i < film_.cameras.size(); i += CeilDiv(film_.cameras.size(), kProbes)) {
@@ -138,7 +145,9 @@ class FilmWriter {
     return absl::OkStatus();
   }
 
-  Photo PictureOf(const Frame& frame, Channel channel) const {
+  Photo PictureOf(Frame& frame, Channel channel) const {
+    if (channel == Channel::kColor && !frame.rgb.empty())
+      return {frame.width, frame.height, std::move(frame.rgb)};
     if (channel == Channel::kColor) {
       return film_.transparent ? TransparentPicture(frame, film_.background) : ColorPicture(frame);
     }
@@ -146,7 +155,7 @@ class FilmWriter {
     return channel == Channel::kDepth ? DepthPicture(frame, middle_depth_) : AlphaPicture(frame);
   }
 
-  absl::Status WriteFrame(const Frame& frame, const std::string& name) {
+  absl::Status WriteFrame(Frame frame, const std::string& name) {
     for (size_t i = 0; i < film_.channels.size(); ++i) {
       const Channel channel = film_.channels[i];
       const Photo picture = PictureOf(frame, channel);
@@ -167,7 +176,8 @@ class FilmWriter {
   fs::path folder_;
   std::vector<FedProgram> videos_;  // One a channel, for MP4.
   float middle_depth_ = 1e-9F;
-  size_t written_ = 0;
+  size_t begun_ = 0;
+  std::deque<std::future<absl::Status>> writing_;  // Last, so that they end first.
 };
 
 RenderOptions OptionsOf(const Film& film) {
@@ -176,7 +186,8 @@ RenderOptions OptionsOf(const Film& film) {
           .depth_and_alpha = film.transparent || film.channels != std::vector{Channel::kColor},
           .surface = has(Channel::kDepth),
           .normals = has(Channel::kNormal),
-          .sort_by_pixel = film.sort_by_pixel};
+          .sort_by_pixel = film.sort_by_pixel,
+          .bytes_suffice = !film.transparent};
 }
 
 // The mean of the splats' depths stands only in pixels that are too faint to have a surface.
@@ -187,6 +198,9 @@ void PreferSurfaceDepth(Frame& frame) {
 }
 
 bool IsBlank(const Frame& frame, Vec3f background) {
+  for (size_t i = 0; i < frame.rgb.size(); ++i) {
+    if (std::abs(frame.rgb[i] - 255 * background[int(i % 3)]) > 0.5F) return false;
+  }
   return std::ranges::all_of(frame.color, [&](Vec3f c) { return Length(c - background) < 1e-3F; });
 }
 
@@ -194,24 +208,18 @@ bool IsBlank(const Frame& frame, Vec3f background) {
 
 absl::Status RenderFilm(Renderer& renderer, Film film, const fs::path& folder,
                         std::vector<std::string>& warnings, OnView on_view) {
-  constexpr size_t kBatchFrames = 16, kBatchPixels = 32'000'000;
   RETURN_IF_ERROR(SettleFrames(film));
   std::ranges::sort(film.channels);
   film.channels.erase(std::ranges::unique(film.channels).begin(), film.channels.end());
   const RenderOptions options = OptionsOf(film);
   FilmWriter writer(film, folder);
   RETURN_IF_ERROR(writer.Start(renderer));
-  std::vector<Frame> batch;
-  size_t pixels = 0, blank = 0;
+  size_t blank = 0;
   for (size_t done = 1; done <= film.cameras.size(); ++done) {
-    ASSIGN_OR_RETURN(batch.emplace_back(), renderer.Render(film.cameras[done - 1].camera, options));
-    PreferSurfaceDepth(batch.back());
-    blank += IsBlank(batch.back(), film.background) ? 1 : 0;
-    pixels += batch.back().color.size();
-    if (batch.size() == kBatchFrames || pixels >= kBatchPixels || done == film.cameras.size()) {
-      RETURN_IF_ERROR(writer.Write(std::exchange(batch, {})));
-      pixels = 0;
-    }
+    ASSIGN_OR_RETURN(Frame frame, renderer.Render(film.cameras[done - 1].camera, options));
+    PreferSurfaceDepth(frame);
+    blank += IsBlank(frame, film.background) ? 1 : 0;
+    RETURN_IF_ERROR(writer.Write(std::move(frame)));
     RETURN_IF_ERROR(on_view(done));
   }
   if (blank > 0) {
