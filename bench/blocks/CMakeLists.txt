@@ -1,4 +1,4 @@
 add_executable(town_capture town_capture.cc)
 target_link_libraries(town_capture PRIVATE splatkiln_common_program splatkiln_posed_survey)
-add_executable(tiled_levels tiled_levels.cc)
-target_link_libraries(tiled_levels PRIVATE splatkiln_common_program splatkiln_core_results_export)
+add_executable(tiled_model tiled_model.cc)
+target_link_libraries(tiled_model PRIVATE splatkiln_common_program splatkiln_core_results_export)

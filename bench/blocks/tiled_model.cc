@@ -1,6 +1,7 @@
-// Makes a model of any size from copies of an upright one, and writes its levels of detail.
+// Makes a model of any size from copies of an upright one.
 #include <cmath>
 
+#include "common/parallel.h"
 #include "common/program/flags.h"
 #include "common/status_macros.h"
 #include "core/math/quantile.h"
@@ -11,7 +12,7 @@ namespace splatkiln {
 namespace {
 
 struct Settings {
-  std::string model, folder;
+  std::string model, output;
   int gaussians = 20'000'000;
 };
 
@@ -28,14 +29,14 @@ absl::Status Write(const Settings& settings) {
   const int copies = CeilDiv(settings.gaussians, int(tile.size()));
   const int in_row = int(std::ceil(std::sqrt(copies)));
   const double width = WidthOf(tile);
-  Model tiled = tile;
-  for (int copy = 1; copy < copies; ++copy) {
-    const int row = copy / in_row, column = copy % in_row;
-    Append(tiled, tile);
-    for (Vec3f& position : std::span(tiled.position).last(tile.size()))
-      position += Vec3d{column * width, 0, row * width}.As<float>();
-  }
-  return ExportLevels(tiled, {.title = "tiles", .up = Vec3d{0, -1, 0}}, settings.folder);
+  std::vector<uint32_t> sources(copies * tile.size());
+  ParallelFor(sources.size(), [&](size_t i) { sources[i] = i % tile.size(); });
+  Model tiled = Picked(tile, sources);
+  ParallelFor(tiled.size(), [&](size_t i) {
+    const int copy = int(i / tile.size()), row = copy / in_row, column = copy % in_row;
+    tiled.position[i] += Vec3d{column * width, 0, row * width}.As<float>();
+  });
+  return Export(tiled, {.title = "tiles", .up = Vec3d{0, -1, 0}}, settings.output, warnings);
 }
 
 }  // namespace
@@ -43,9 +44,9 @@ absl::Status Write(const Settings& settings) {
 
 int main(int argc, char** argv) {
   splatkiln::Settings settings;
-  const splatkiln::Command command("tiled_levels", "Writes the levels of a model's copies");
+  const splatkiln::Command command("tiled_model", "Writes copies of a model, side by side");
   command.Add({.names = "MODEL", .help = "With -y up", .required = true}, &settings.model);
-  command.Add({.names = "FOLDER", .help = "A new folder", .required = true}, &settings.folder);
+  command.Add({.names = "OUT", .help = "As for convert", .required = true}, &settings.output);
   command.Add({"--gaussians", "At least this many"}, &settings.gaussians, 1);
   command.OnRun([&] { return splatkiln::Write(settings); });
   return command.Main(argc, argv);
