@@ -16,6 +16,7 @@
 #include "common/files.h"
 #include "common/html.h"
 #include "common/status_macros.h"
+#include "core/model/levels/merge.h"
 #include "core/results/export/export.h"
 #include "proto/messages.h"
 
@@ -32,33 +33,42 @@ struct ViewFlags {
   int port = 0;
 };
 
-absl::StatusOr<Page> StoredPage(const fs::path& file) {
+using ShowPage = absl::FunctionRef<absl::Status(Page)>;
+
+absl::Status ShowStored(const fs::path& file, ShowPage show) {
   ASSIGN_OR_RETURN(std::string html, ReadWholeFile(file));
-  if (file.filename() != kLodPageName) return Page{std::move(html)};
-  return Page{std::move(html), fs::absolute(file).parent_path()};
+  if (file.filename() != kLodPageName) return show({std::move(html)});
+  return show({std::move(html), fs::absolute(file).parent_path()});
 }
 
-// The levels of a large model that has none go into `scratch`.
-absl::StatusOr<Page> PageOf(const fs::path& path, const fs::path& cameras, const std::string& title,
-                            const fs::path& scratch) {
-  if (path.extension() == ".html") return StoredPage(path);
+absl::Status ShowWhole(Model model, const Presentation& presentation, ShowPage show) {
+  std::vector<std::string> warnings;
+  ASSIGN_OR_RETURN(std::string html, MakeViewerPage(std::move(model), presentation, warnings));
+  PrintWarnings(warnings);
+  return show({std::move(html)});
+}
+
+// The levels of a large model that has none go into `scratch`, and a sketch is shown meanwhile.
+absl::Status ShowModel(const fs::path& path, const fs::path& cameras, const std::string& title,
+                       const fs::path& scratch, ShowPage show) {
+  if (path.extension() == ".html") return ShowStored(path, show);
   const fs::path levels = NamesLevels(path) ? path.parent_path() : path;
   for (const fs::path& made :
        {levels / kLodPageName, path / kLodFolder / kLodPageName, path / "model.html"}) {
-    if (cameras.empty() && Exists(made)) return StoredPage(made);
+    if (cameras.empty() && Exists(made)) return ShowStored(made, show);
   }
   ASSIGN_OR_RETURN(LocalModel local, ReadLocalModel(path, cameras));
   const Presentation presentation = {title, TrainedOn(local.cameras)};
-  if (local.model.size() > kMostGaussiansInPage) {
-    absl::FPrintF(stderr, "Making levels of detail. --export lod saves this wait.\n");
-    RETURN_IF_ERROR(ExportLevels(local.model, presentation, scratch / kLodFolder));
-    return StoredPage(scratch / kLodFolder / kLodPageName);
-  }
-  std::vector<std::string> warnings;
-  ASSIGN_OR_RETURN(std::string html,
-                   MakeViewerPage(std::move(local.model), presentation, warnings));
-  PrintWarnings(warnings);
-  return Page{std::move(html)};
+  if (local.model.size() <= kMostGaussiansInPage)
+    return ShowWhole(std::move(local.model), presentation, show);
+  RETURN_IF_ERROR(ShowWhole(Sketched(local.model, kMostGaussiansInPage / 2), presentation, show));
+  absl::FPrintF(stderr,
+                "It shows a coarse copy while levels of detail are made. --export lod saves this "
+                "wait.\n");
+  RETURN_IF_ERROR(ExportLevels(local.model, presentation, scratch / kLodFolder));
+  RETURN_IF_ERROR(ShowStored(scratch / kLodFolder / kLodPageName, show));
+  absl::FPrintF(stderr, "Reload the page for full detail.\n");
+  return absl::OkStatus();
 }
 
 // It reloads itself, until the model's page has taken its place.
@@ -95,14 +105,14 @@ absl::StatusOr<bool> FetchFile(Client& client, const std::string& id, const std:
 
 // Shows the job's progress until it has ended, and then its model.
 absl::Status Follow(Client& client, v1::Job job, const ViewFlags& flags, const fs::path& folder,
-                    PageServer& server) {
+                    ShowPage show) {
   std::string preview;
   while (!HasEnded(job)) {
     // A preview that is replaced during its download is only one that is missed.
     if (FetchFile(client, job.id(), "preview.jpg", folder).value_or(false)) {
       ASSIGN_OR_RETURN(preview, ReadWholeFile(folder / "preview.jpg"));
     }
-    server.Replace(ProgressPage(job, preview));
+    RETURN_IF_ERROR(show(ProgressPage(job, preview)));
     ASSIGN_OR_RETURN(job, client.Wait(job.id(), absl::Now() + absl::Seconds(1)));
   }
   RETURN_IF_ERROR(StatusOf(job));
@@ -110,9 +120,7 @@ absl::Status Follow(Client& client, v1::Job job, const ViewFlags& flags, const f
   for (const char* name : {"lod/", "model.html", "model.ply"}) {
     ASSIGN_OR_RETURN(const bool fetched, FetchFile(client, job.id(), name, folder));
     if (!fetched) continue;
-    ASSIGN_OR_RETURN(Page page, PageOf(folder / name, flags.cameras, job.spec().name(), folder));
-    server.Replace(std::move(page));
-    return absl::OkStatus();
+    return ShowModel(folder / name, flags.cameras, job.spec().name(), folder, show);
   }
   return absl::NotFoundError(absl::StrCat("job ", job.id(), " made no model to view."));
 }
@@ -129,15 +137,22 @@ absl::Status View(const ViewFlags& flags) {
   ASSIGN_OR_RETURN(const auto scratch,
                    ScratchFolder::Make(fs::temp_directory_path(error) / "splatkiln-"));
   std::unique_ptr<PageServer> server;
+  const auto show = [&](Page page) -> absl::Status {
+    if (server == nullptr) {
+      ASSIGN_OR_RETURN(server, Announce(flags, std::move(page)));
+    } else {
+      server->Replace(std::move(page));
+    }
+    return absl::OkStatus();
+  };
   if (flags.model.starts_with(kJobPrefix) && !Exists(flags.model)) {
     ASSIGN_OR_RETURN(const auto client, Client::Connect(flags.common.connection));
     ASSIGN_OR_RETURN(const v1::Job job, client->Get(flags.model.substr(kJobPrefix.size())));
-    ASSIGN_OR_RETURN(server, Announce(flags, ProgressPage(job, "")));
-    RETURN_IF_ERROR(Follow(*client, job, flags, scratch->path(), *server));
+    RETURN_IF_ERROR(show(ProgressPage(job, "")));
+    RETURN_IF_ERROR(Follow(*client, job, flags, scratch->path(), show));
   } else {
-    ASSIGN_OR_RETURN(Page page, PageOf(flags.model, flags.cameras, DefaultJobName(flags.model),
-                                       scratch->path()));
-    ASSIGN_OR_RETURN(server, Announce(flags, std::move(page)));
+    RETURN_IF_ERROR(
+        ShowModel(flags.model, flags.cameras, DefaultJobName(flags.model), scratch->path(), show));
   }
   while (true) pause();  // Ctrl-C ends the program.
 }

@@ -32,6 +32,19 @@ TEST(Halved, MergesWhatIsSmallAndAlikeByItsMoments) {
   EXPECT_NEAR(Sigmoid(half.opacity_logit[1]), 0.25, 1e-4);
 }
 
+TEST(Sketched, KeepsThePlaceAndColourOfEachPart) {
+  Stage stage;
+  for (int i = 0; i < 20000; ++i)
+    stage.AddBlob({i % 2 * 10.0F, i * 1e-4F, 0}, 0.01, i % 2 == 0 ? kRed : kBlue);
+  const Model sketch = Sketched(stage.model, 3000);
+  ASSERT_EQ(sketch.size(), 2500);
+  for (size_t i = 0; i < sketch.size(); ++i) {
+    const bool is_far = sketch.position[i].x > 5;
+    ASSERT_NEAR(sketch.position[i].x, is_far ? 10 : 0, 1e-3);
+    ASSERT_LT(Length(BaseColor(sketch, i) - (is_far ? kBlue : kRed)), 1e-3);
+  }
+}
+
 class Levels : public FolderTest {
  protected:
   Levels() {

@@ -4,6 +4,9 @@
 #include <algorithm>
 #include <numeric>
 
+#include "common/parallel.h"
+#include "core/model/edits.h"
+#include "core/model/layout.h"
 #include "core/model/packing.h"
 
 namespace splatkiln {
@@ -122,6 +125,23 @@ Model Halved(const Model& model) {
     SetShape(covariances[i], clusters[i].mass, half, i);
   }
   return half;
+}
+
+Model Sketched(const Model& model, size_t most) {
+  constexpr size_t kCell = 1 << 13;
+  const std::vector<uint32_t> order = SpatialOrder(model);
+  std::vector<Model> cells(CeilDiv(order.size(), kCell));
+  const auto sketch_cell = [&](size_t n) {
+    const auto rest = std::span(order).subspan(n * kCell);
+    Model cell = Picked(model, rest.first(Min(kCell, rest.size())));
+    LowerShDegree(cell, 0);
+    for (size_t count = model.size(); count > most; count /= 2) cell = Halved(cell);
+    cells[n] = std::move(cell);
+  };
+  ParallelFor(cells.size(), sketch_cell, 1);
+  Model sketch = {0, model.antialiased, model.offset};
+  for (const Model& cell : cells) Append(sketch, cell);
+  return sketch;
 }
 
 }  // namespace splatkiln

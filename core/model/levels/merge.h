@@ -10,4 +10,7 @@ namespace splatkiln {
 // stay so. It runs on one core.
 Model Halved(const Model& model);
 
+// Any model, halved until about `most` Gaussians or fewer are left, and without its higher SH.
+Model Sketched(const Model& model, size_t most);
+
 }  // namespace splatkiln
