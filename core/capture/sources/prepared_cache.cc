@@ -56,14 +56,15 @@ absl::StatusOr<std::string> ContentKey(const CaptureFiles& files, const fs::path
   const auto digest_input = [&](size_t i) -> absl::Status {
     if (inputs[i].empty()) return absl::OkStatus();
     ASSIGN_OR_RETURN(const MappedFile file, files.Read(inputs[i]));
-    constexpr size_t kChunkBytes = 64 << 20;
-    Sha256 digest;
-    digest.Add(inputs[i].lexically_relative(base).string() + '\0');
-    for (size_t start = 0; start < file.bytes().size(); start += kChunkBytes) {
-      RETURN_IF_ERROR(CheckCancelled(options.cancelled));
-      digest.Add(file.bytes().substr(start, kChunkBytes));
-    }
-    digests[i] = digest.Finish();
+    // A video is one large file, which would keep to one core.
+    constexpr size_t kChunkBytes = 32 << 20;
+    std::vector<std::string> chunks(file.bytes().size() / kChunkBytes + 1);
+    RETURN_IF_ERROR(ForEachInParallel(chunks.size(), options.cancelled, [&](size_t n) {
+      chunks[n] = Sha256::Of(file.bytes().substr(n * kChunkBytes, kChunkBytes));
+      return absl::OkStatus();
+    }));
+    digests[i] =
+        Sha256::Of(inputs[i].lexically_relative(base).string() + '\0' + absl::StrJoin(chunks, ""));
     return absl::OkStatus();
   };
   RETURN_IF_ERROR(ForEachInParallel(inputs.size(), options.cancelled, digest_input));
