@@ -2,47 +2,79 @@
 
 #include <algorithm>
 #include <bit>
-#include <cstring>
 #include <numeric>
 #include <utility>
 
 #include "common/parallel.h"
-#include "core/cpu/raster/simd.h"
+#include "core/cpu/raster/wide_kernel.h"
 
 namespace splatkiln::cpu {
 namespace {
 
-Vec3f ColorOf(const Parameters& parameters, size_t index, Vec3f camera_center, int sh_degree) {
-  const Gaussian<float>& gaussian = parameters.gaussians[index];
-  std::array<float, 4> higher{};
+void FindColors(const Parameters& parameters, size_t number, Vec3f camera_center, int sh_degree,
+                Bundle<Vec3f>& colors) {
+  const Bundle<Gaussian<float>>& gaussians = parameters.gaussians.bundle(number);
+  EachLane([&](size_t lane) {
+    const Vec3f dc = gaussians[lane].dc;
+    colors.Set(lane, {ColorFromDc(dc.x), ColorFromDc(dc.y), ColorFromDc(dc.z)});
+  });
   if (sh_degree > 0) {
-    using Bands = Floats[kMaxShCount / kLanes];
-    Bands basis, terms[3];
-    std::memcpy(basis, HigherShBasis(gaussian.position - camera_center, sh_degree).values,
-                sizeof(basis));
-    std::memcpy(terms, &parameters.higher_sh[index], sizeof(terms));
-    const auto products = [&](int c) { return basis[0] * terms[c][0] + basis[1] * terms[c][1]; };
-    higher = SumsOfLanes(products(0), products(1), products(2), Floats{});
+    Bundle<ShValues<float>> bases;
+    FindShBases(gaussians, camera_center, bases);
+    const Bundle<HigherSh>& sh = parameters.higher_sh.bundle(number);
+    for (int k = 1; k < ShCount(sh_degree); ++k) {
+      for (int c = 0; c < 3; ++c) {
+        EachLane([&](size_t lane) {
+          colors.rows[c][lane] += bases.rows[k][lane] * sh.rows[HigherShRow(k, c)][lane];
+        });
+      }
+    }
   }
-  Vec3f color{};
-  for (int c = 0; c < 3; ++c) color[c] = Max(0.F, ColorFromDc(gaussian.dc[c]) + higher[c]);
-  return color;
+  for (LaneFloats& row : colors.rows)
+    EachLane([&](size_t lane) { row[lane] = Max(0.F, row[lane]); });
 }
 
-BinnedSplat ProjectOne(const Parameters& parameters, size_t index, const Viewpoint<float>& view,
-                       int sh_degree) {
-  const Gaussian<float>& gaussian = parameters.gaussians[index];
-  if (view.camera.ToCamera(gaussian.position).z <= view.near) return {};
-  const Splat<float> splat =
-      Projection(view, Smoothed(gaussian, parameters.SmoothingOf(index))).splat();
-  const PixelBox box = Footprint(view, splat);
-  if (box.empty()) return {};
-  const int left = box.left / kTileSide, top = box.top / kTileSide;
-  return {Falloff<float>::Of(splat),
-          ColorOf(parameters, index, view.center, sh_degree),
-          splat.depth,
-          {uint16_t(left), uint16_t(top), uint16_t(box.right / kTileSide - left + 1),
-           uint16_t(box.bottom / kTileSide - top + 1)}};
+LaneSet LanesInFront(const Bundle<Gaussian<float>>& gaussians, const Viewpoint<float>& view) {
+  LaneMasks in_front;
+  EachLane([&](size_t lane) {
+    in_front[lane] = MaskOf(view.camera.ToCamera(gaussians[lane].position).z > view.near);
+  });
+  return LanesOf(in_front);
+}
+
+// Returns the lanes that reach the picture, and fills their `splats`.
+LaneSet ProjectBundle(const Parameters& parameters, size_t number, const Viewpoint<float>& view,
+                      int sh_degree, BinnedSplat* splats) {
+  if (LanesInFront(parameters.gaussians.bundle(number), view) == 0) return 0;
+  Bundle<Gaussian<float>> smoothed;
+  const Bundle<Gaussian<float>>& drawn = parameters.Drawn(number, smoothed);
+  Bundle<Falloff<float>> falloffs;
+  LaneFloats depths;
+  std::array<int, kBundleLanes> left, top, columns, rows;
+  LaneMasks reaches;
+  EachLane([&](size_t lane) {
+    const Splat<float> splat = Projection(view, drawn[lane]).splat();
+    const PixelBox box = Footprint(view, splat);
+    falloffs.Set(lane, Falloff<float>::Of(splat));
+    depths[lane] = splat.depth;
+    left[lane] = box.left / kTileSide;
+    top[lane] = box.top / kTileSide;
+    columns[lane] = box.right / kTileSide - left[lane] + 1;
+    rows[lane] = box.bottom / kTileSide - top[lane] + 1;
+    reaches[lane] = MaskOf(!box.empty());
+  });
+  const LaneSet listed = LanesOf(reaches) & parameters.gaussians.LanesInUse(number);
+  if (listed == 0) return 0;
+  Bundle<Vec3f> colors;
+  FindColors(parameters, number, view.center, sh_degree, colors);
+  VisitLanes(listed, [&](size_t lane) {
+    splats[lane] = {
+        falloffs[lane],
+        colors[lane],
+        depths[lane],
+        {uint16_t(left[lane]), uint16_t(top[lane]), uint16_t(columns[lane]), uint16_t(rows[lane])}};
+  });
+  return listed;
 }
 
 void VisitTiles(TileBox box, int columns, const auto& visit) {
@@ -53,16 +85,19 @@ void VisitTiles(TileBox box, int columns, const auto& visit) {
   }
 }
 
-// Fills splats[begin, end), counts their pairs by tile, and returns the total.
-CPU_KERNEL size_t ProjectRun(const Parameters& parameters, size_t begin, size_t end,
-                             const Viewpoint<float>& view, int sh_degree, BinnedSplat* splats,
-                             uint32_t* tile_counts) {
+// Projects the bundles from `begin` to `end`, counts their pairs by tile, and returns the total.
+WIDE_CPU_KERNEL size_t ProjectRun(const Parameters& parameters, size_t begin, size_t end,
+                                  const Viewpoint<float> view, int sh_degree, LaneSet* listed,
+                                  BinnedSplat* splats, uint32_t* tile_counts) {
   const int columns = CeilDiv(view.camera.width, kTileSide);
   size_t pairs = 0;
-  for (size_t i = begin; i < end; ++i) splats[i] = ProjectOne(parameters, i, view, sh_degree);
-  for (size_t i = begin; i < end; ++i) {
-    pairs += splats[i].tiles.area();
-    VisitTiles(splats[i].tiles, columns, [&](int tile) { ++tile_counts[tile]; });
+  for (size_t number = begin; number < end; ++number) {
+    BinnedSplat* const own = splats + number * kBundleLanes;
+    listed[number] = ProjectBundle(parameters, number, view, sh_degree, own);
+    VisitLanes(listed[number], [&](size_t lane) {
+      pairs += own[lane].tiles.area();
+      VisitTiles(own[lane].tiles, columns, [&](int tile) { ++tile_counts[tile]; });
+    });
   }
   return pairs;
 }
@@ -92,13 +127,14 @@ void SortByDepth(std::span<TileEntry> entries, std::vector<TileEntry>& scratch) 
 size_t Bins::Project(const Parameters& parameters, const Viewpoint<float>& view, int sh_degree) {
   columns_ = CeilDiv(view.camera.width, kTileSide);
   tile_starts_.resize(size_t(columns_) * CeilDiv(view.camera.height, kTileSide) + 1);
+  listed_.resize(parameters.gaussians.bundle_count());
   splats_.resize(parameters.size());
   cursors_.assign(kRuns * tile_count(), 0);
   ParallelFor(
       kRuns,
       [&](size_t run) {
         run_pairs_[run] = ProjectRun(parameters, RunStart(run), RunStart(run + 1), view, sh_degree,
-                                     splats_.data(), &cursors_[run * tile_count()]);
+                                     listed_.data(), splats_.data(), &cursors_[run * tile_count()]);
       },
       1);
   return std::reduce(run_pairs_.begin(), run_pairs_.end());
@@ -143,12 +179,15 @@ void Bins::SortTiles() {
 
 void Bins::ListRun(size_t run, uint32_t first_pair) {
   uint32_t* cursors = &cursors_[run * tile_count()];
-  for (size_t i = RunStart(run), end = RunStart(run + 1); i < end; ++i) {
-    BinnedSplat& splat = splats_[i];
-    splat.first_pair = first_pair;
-    first_pair += splat.tiles.area();
-    const TileEntry entry = {std::bit_cast<uint32_t>(splat.depth), uint32_t(i)};
-    VisitTiles(splat.tiles, columns_, [&](int tile) { entries_[cursors[tile]++] = entry; });
+  for (size_t number = RunStart(run), end = RunStart(run + 1); number < end; ++number) {
+    VisitLanes(listed_[number], [&](size_t lane) {
+      const auto gaussian = uint32_t(number * kBundleLanes + lane);
+      BinnedSplat& splat = splats_[gaussian];
+      splat.first_pair = first_pair;
+      first_pair += splat.tiles.area();
+      const TileEntry entry = {std::bit_cast<uint32_t>(splat.depth), gaussian};
+      VisitTiles(splat.tiles, columns_, [&](int tile) { entries_[cursors[tile]++] = entry; });
+    });
   }
 }
 

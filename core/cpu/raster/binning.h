@@ -6,38 +6,10 @@
 #include <vector>
 
 #include "absl/functional/function_ref.h"
+#include "core/cpu/raster/binned_splat.h"
 #include "core/cpu/raster/parameters.h"
-#include "core/math/blend.h"
 
 namespace splatkiln::cpu {
-
-inline constexpr int kTileSide = 16;
-
-// A rectangle of tiles.
-struct TileBox {
-  uint16_t left, top, columns, rows;
-
-  uint32_t area() const { return uint32_t{columns} * rows; }
-};
-
-// All that blending reads of one Gaussian. If `tiles` is empty, the rest means nothing.
-struct BinnedSplat {
-  Falloff<float> falloff;
-  Vec3f color;
-  float depth;
-  TileBox tiles;
-  // A pair is one splat in one tile. A splat's pairs are numbered row by row from this.
-  uint32_t first_pair;
-
-  uint32_t PairAt(int column, int row) const {
-    return first_pair + (row - tiles.top) * tiles.columns + (column - tiles.left);
-  }
-};
-
-struct TileEntry {
-  uint32_t depth_bits;  // Positive floats sort as their bits do.
-  uint32_t gaussian;
-};
 
 class Bins {
  public:
@@ -51,19 +23,27 @@ class Bins {
   int columns() const { return columns_; }
   size_t tile_count() const { return tile_starts_.size() - 1; }
   size_t pair_count() const { return entries_.size(); }
+  // The Gaussians that have any pair. The splats of the others are stale.
+  LaneSet listed(size_t bundle) const { return listed_[bundle]; }
+  bool Lists(size_t gaussian) const {
+    return (listed_[gaussian / kBundleLanes] >> gaussian % kBundleLanes & 1) != 0;
+  }
+  const BinnedSplat* splats() const { return splats_.data(); }
   const BinnedSplat& splat(size_t gaussian) const { return splats_[gaussian]; }
+  size_t first_entry(size_t tile) const { return tile_starts_[tile]; }
   std::span<const TileEntry> entries(size_t tile) const {
     return {entries_.data() + tile_starts_[tile], entries_.data() + tile_starts_[tile + 1]};
   }
 
  private:
-  // The model is cut into this many runs, each of which counts and lists its own pairs.
+  // The model is cut into this many runs of bundles, each of which counts and lists its own pairs.
   static constexpr size_t kRuns = 32;
-  size_t RunStart(size_t run) const { return splats_.size() * run / kRuns; }
+  size_t RunStart(size_t run) const { return listed_.size() * run / kRuns; }
   void ListRun(size_t run, uint32_t first_pair);
   void SortTiles();
 
   int columns_ = 0;
+  std::vector<LaneSet> listed_;
   std::vector<BinnedSplat> splats_;
   std::array<size_t, kRuns> run_pairs_{};
   std::vector<uint32_t> cursors_;  // [run][tile]: first a count, then where the next entry goes.

@@ -2,36 +2,23 @@
 #pragma once
 
 #include <cstdint>
+#include <cstring>
 #include <vector>
 
 #include "core/cpu/raster/binning.h"
-#include "core/cpu/raster/plane.h"
-#include "core/cpu/raster/simd.h"
-#include "core/math/photo_sample.h"
+#include "core/cpu/raster/blend_tile.h"
 
 namespace splatkiln::cpu {
 
-// A tile is cut into blocks of one vector each, numbered row by row, so that a set of them is the
-// bits of one word. A splat visits only the blocks that it reaches.
-inline constexpr int kBlockWidth = 4, kBlockHeight = 2;
-inline constexpr int kBlocks = kTileSide * kTileSide / kLanes;
-using BlockSet = uint32_t;
-
-// What the forward pass leaves of a tile for the backward pass.
-struct alignas(sizeof(Floats)) BlendedTile {
-  Floats transmittance[kBlocks];
-  Ints end[kBlocks];  // Each pixel blends no entry from this one on.
-  int entries_used;
-};
-
-struct BlendedImage {
-  ColorPlanes color;
-  Plane alpha, depth;  // Only if asked for.
-};
+// Those that this processor can run, the fastest first.
+std::vector<const TileKernels*> SupportedTileKernels();
 
 class Blender {
  public:
-  static constexpr size_t kBytesPerPair = sizeof(BlockSet) + sizeof(SplatGradient<float>);
+  static constexpr size_t kBytesPerPair = sizeof(BlockSet) + sizeof(PairGradient) + 1;
+
+  explicit Blender(const TileKernels* kernels = SupportedTileKernels().front())
+      : kernels_(kernels) {}
 
   // Samples each pixel where `photo` did.
   const BlendedImage& Forward(const Bins& bins, int width, int height, const RenderOptions& options,
@@ -41,24 +28,26 @@ class Blender {
 
   // Follows Backward.
   SplatGradient<float> GradientOf(const BinnedSplat& splat) const {
-    SplatGradient<float> total{};
+    PairGradient total{};
     for (uint32_t i = splat.first_pair; i < splat.first_pair + splat.tiles.area(); ++i) {
-      if (pair_blocks_[i] == 0) continue;
-      const SplatGradient<float>& part = pair_gradients_[i];
-      AddMoments(part, total);
-      total.color += part.color;
-      total.weight += part.weight;
-      total.q_magnitude += part.q_magnitude;
+      if (pair_blended_[i] == 0) continue;
+      for (size_t k = 0; k < total.size(); ++k) total[k] += pair_gradients_[i][k];
     }
-    return total;
+    SplatGradient<float> gradient;
+    std::memcpy(&gradient, total.data(), sizeof(gradient));
+    return gradient;
   }
 
  private:
+  TileTask TaskOf(const Bins& bins, size_t tile, Vec3f background);
+
+  const TileKernels* kernels_;
   PhotoBytes photo_{};
   BlendedImage image_;
   std::vector<BlendedTile> tiles_;
-  std::vector<BlockSet> pair_blocks_;                 // Those that each pair was blended into.
-  std::vector<SplatGradient<float>> pair_gradients_;  // Stale where pair_blocks_ is empty.
+  std::vector<BlockSet> entry_blocks_;
+  std::vector<uint8_t> pair_blended_;
+  std::vector<PairGradient> pair_gradients_;  // Stale where the pair was not blended.
 };
 
 }  // namespace splatkiln::cpu

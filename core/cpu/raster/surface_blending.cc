@@ -13,9 +13,7 @@ void FindFacets(const Parameters& parameters, const Viewpoint<float>& view, cons
                 std::vector<Facet<float>>& facets) {
   facets.resize(parameters.size());
   ParallelFor(facets.size(), [&](size_t i) {
-    if (bins.splat(i).tiles.area() == 0) return;
-    facets[i] =
-        FacetProjection(view, Smoothed(parameters.gaussians[i], parameters.SmoothingOf(i))).facet();
+    if (bins.Lists(i)) facets[i] = FacetProjection(view, parameters.Drawn(i)).facet();
   });
 }
 

@@ -5,7 +5,7 @@
 #include <numeric>
 
 #include "common/parallel.h"
-#include "core/cpu/raster/simd.h"
+#include "core/cpu/raster/wide_kernel.h"
 #include "core/math/photo_sample.h"
 
 namespace splatkiln::cpu {
@@ -80,8 +80,8 @@ void VisitSsim(const Plane& sum, const Plane& difference, Stretch stretch, const
 }
 
 // Returns the sum of PixelLoss.
-CPU_KERNEL float FindSlopes(const Plane& sum, const Plane& difference, Stretch stretch,
-                            float ssim_weight, std::array<Plane, 3>& slopes) {
+WIDE_CPU_KERNEL float FindSlopes(const Plane& sum, const Plane& difference, Stretch stretch,
+                                 float ssim_weight, std::array<Plane, 3>& slopes) {
   const float* differences = stretch.In(difference);
   float* constant = stretch.In(slopes[0]);
   float* per_sum = stretch.In(slopes[1]);
@@ -97,9 +97,9 @@ CPU_KERNEL float FindSlopes(const Plane& sum, const Plane& difference, Stretch s
 }
 
 // Turns each gain into `share` of the gradient.
-CPU_KERNEL void SpreadSlopes(const Plane& sum, const Plane& difference, Stretch stretch,
-                             float ssim_weight, const std::array<Plane, 3>& slopes, float share,
-                             Plane& gain) {
+WIDE_CPU_KERNEL void SpreadSlopes(const Plane& sum, const Plane& difference, Stretch stretch,
+                                  float ssim_weight, const std::array<Plane, 3>& slopes,
+                                  float share, Plane& gain) {
   SsimSlopes<Line> blurred;
   Blur(slopes[0], stretch, blurred.constant);
   Blur(slopes[1], stretch, blurred.per_sum);
@@ -115,8 +115,8 @@ CPU_KERNEL void SpreadSlopes(const Plane& sum, const Plane& difference, Stretch 
   }
 }
 
-CPU_KERNEL float WeightedSsim(const Plane& sum, const Plane& difference, Stretch stretch,
-                              const Plane& weight) {
+WIDE_CPU_KERNEL float WeightedSsim(const Plane& sum, const Plane& difference, Stretch stretch,
+                                   const Plane& weight) {
   const float* weights = stretch.In(weight);
   Line terms;
   VisitSsim(sum, difference, stretch,

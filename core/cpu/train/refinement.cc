@@ -56,10 +56,11 @@ std::vector<Origin> PlanOrigins(const RefineRule& rule, const Parameters& parame
 }
 
 template <typename T>
-void Gather(const std::vector<Origin>& origins, std::vector<T>& values) {
+void Gather(const std::vector<Origin>& origins, Bundled<T>& values) {
   if (values.empty()) return;
-  std::vector<T> gathered(origins.size());
-  ParallelFor(origins.size(), [&](size_t i) { gathered[i] = values[origins[i].index]; });
+  Bundled<T> gathered;
+  gathered.Reset(origins.size());
+  ParallelFor(origins.size(), [&](size_t i) { gathered.Set(i, values[origins[i].index]); });
   values = std::move(gathered);
 }
 
@@ -70,16 +71,22 @@ void RefineParameters(const RefineRule& rule, Parameters& parameters) {
   Gather(origins, parameters.gaussians);
   Gather(origins, parameters.higher_sh);
   Gather(origins, parameters.moments);
-  Gather(origins, parameters.higher_sh_moments);
+  Gather(origins, parameters.first_sh_moments);
+  Gather(origins, parameters.second_sh_moments);
   Gather(origins, parameters.statistics);
-  for (Statistics& statistics : parameters.statistics) statistics = CarriedOver(rule, statistics);
+  const bool trains = !parameters.moments.empty();
   ParallelFor(origins.size(), [&](size_t i) {
     const auto [index, role] = origins[i];
-    Moments unused{};
-    Refine(rule, index, role, parameters.gaussians[i],
-           parameters.moments.empty() ? unused : parameters.moments[i]);
-    if (role != Role::kKept && !parameters.higher_sh_moments.empty()) {
-      parameters.higher_sh_moments[i] = {};
+    Gaussian<float> gaussian = parameters.gaussians[i];
+    Moments moments = trains ? parameters.moments[i] : Moments{};
+    Refine(rule, index, role, gaussian, moments);
+    parameters.gaussians.Set(i, gaussian);
+    if (!trains) return;
+    parameters.moments.Set(i, moments);
+    parameters.statistics.Set(i, CarriedOver(rule, parameters.statistics[i]));
+    if (role != Role::kKept && !parameters.first_sh_moments.empty()) {
+      parameters.first_sh_moments.Set(i, {});
+      parameters.second_sh_moments.Set(i, {});
     }
   });
 }

@@ -1,5 +1,5 @@
-// Owns:  a thread owns a range of Gaussians.
-// Bound: scalar arithmetic in the projection's derivative; memory bandwidth under kDense.
+// Owns:  a thread owns a range of bundles.
+// Bound: memory bandwidth.
 #include "core/cpu/train/update.h"
 
 #ifdef __SSE__
@@ -7,6 +7,7 @@
 #endif
 
 #include "common/parallel.h"
+#include "core/cpu/raster/wide_kernel.h"
 
 namespace splatkiln::cpu {
 namespace {
@@ -23,80 +24,205 @@ class SubnormalsAsZero {
 #endif
 };
 
-// dLoss/dposition through the direction in which the colour is seen.
-Vec3f DirectionGradient(Vec3f ray, const HigherSh& sh, int degree, Vec3f d_color) {
-  ShValues<float> d_basis{};
-  for (int k = 0; k < kMaxShCount; ++k) {
-    const float slope = Dot(d_color, Vec3f{sh[0][k], sh[1][k], sh[2][k]});
-    d_basis[k] = k < ShCount(degree) ? slope : 0;
-  }
-  return ShBasisBackward(ray, d_basis);
-}
+// One step for one bundle. Lanes that the view does not list may hold anything on the way, so every
+// result is taken or left by its lane.
+class BundleUpdate {
+ public:
+  BundleUpdate(const Step& step, Optimizer optimizer, const Bins& bins, size_t number,
+               Parameters& parameters)
+      : step_(step),
+        optimizer_(optimizer),
+        bins_(bins),
+        number_(number),
+        parameters_(parameters),
+        gaussians_(parameters.gaussians.bundle(number)),
+        moments_(parameters.moments.bundle(number)) {}
 
-void UpdateHigherSh(const Step& step, const ShValues<float>& basis, Vec3f d_color,
-                    HigherShMoments& __restrict moments, HigherSh& __restrict sh) {
-  const AdamRule rule = step.adam;
-  const int count = ShCount(step.sh_degree);
-  for (int c = 0; c < 3; ++c) {
-    const float d_channel = d_color[c];
-    for (int k = 0; k < count; ++k) {
-      AdamUpdate(rule, rule.rates.higher_sh, d_channel * basis[k], moments.first[c][k],
-                 moments.second[c][k], sh[c][k]);
+  void Run(const Blender& blender, const SurfaceBlender& surface) {
+    if (!GatherSums(blender)) return;
+    Bundle<Gaussian<float>> smoothed;
+    const Bundle<Gaussian<float>>& drawn = parameters_.Drawn(number_, smoothed);
+    if (step_.gather_statistics) GatherStatistics(drawn);
+    if (step_.surface.applies) {
+      UnprojectWithFacets(drawn, surface);
+    } else {
+      Unproject(drawn);
+    }
+    if (!parameters_.smoothing.empty()) Unsmooth();
+    if (step_.sh_degree > 0) AddDirectionGradients();
+    MoveGaussians();
+    if (step_.sh_degree == 0) return;
+    if (optimizer_ == Optimizer::kCompact) {
+      MoveShWithoutMoments();
+    } else {
+      MoveSh();
     }
   }
-}
 
-void UpdateOne(const Step& step, Optimizer optimizer, const BinnedSplat& splat,
-               SplatGradient<float> sums, const SurfaceBlender& surface, size_t i,
-               Parameters& parameters) {
-  const Viewpoint<float>& view = step.viewpoint;
-  Gaussian<float>& gaussian = parameters.gaussians[i];
-  Gaussian<float> gradient{};
-  ShValues<float> basis{};
-  if (splat.tiles.area() > 0) {
-    const float smoothing = parameters.SmoothingOf(i);
-    const Gaussian<float> drawn = Smoothed(gaussian, smoothing);
-    const Projection projection(view, drawn);
-    if (step.gather_statistics) {
-      Observe(step.score, view.camera, projection.splat(), sums, parameters.statistics[i]);
+ private:
+  const BinnedSplat& SplatOf(size_t lane) const {
+    return bins_.splat(number_ * kBundleLanes + lane);
+  }
+
+  // Returns whether any lane moves.
+  bool GatherSums(const Blender& blender) {
+    const bool dense = optimizer_ == Optimizer::kDense;
+    if (!dense && bins_.listed(number_) == 0) return false;
+    sums_ = {};
+    depths_.fill(1);
+    Bundle<Vec3f> colors{};
+    VisitLanes(bins_.listed(number_), [&](size_t lane) {
+      const BinnedSplat& splat = SplatOf(lane);
+      sums_.Set(lane, blender.GradientOf(splat));
+      colors.Set(lane, splat.color);
+      depths_[lane] = splat.depth;
+    });
+    const bool escapes = step_.escapes_clamps;
+    EachLane([&](size_t lane) {
+      SplatGradient<float> sums = sums_[lane];
+      sums.color = ColorClampBackward(colors[lane], sums.color, escapes);
+      sums_.Set(lane, sums);
+      seen_[lane] = moving_[lane] = MaskOf(sums.weight > 0);
+    });
+    if (dense) {
+      seen_ = MasksOf(bins_.listed(number_));
+      moving_ = MasksOf(parameters_.gaussians.LanesInUse(number_));
     }
-    gradient = step.surface.applies
-                   ? BackwardWithFacet(view, drawn, projection, step.surface.flatten,
-                                       surface.GradientOf(splat), sums)
-                   : projection.Backward(view, drawn, sums);
-    gradient = SmoothedBackward(gaussian, smoothing, sums.q, gradient);
-    gradient.dc = sums.color * float(kSh0);
-    if (step.sh_degree > 0) {
-      const Vec3f ray = gaussian.position - view.center;
-      basis = HigherShBasis(ray, step.sh_degree);
+    return LanesOf(moving_) != 0;
+  }
+
+  void GatherStatistics(const Bundle<Gaussian<float>>& drawn) {
+    Bundle<Statistics>& all = parameters_.statistics.bundle(number_);
+    EachLane([&](size_t lane) {
+      Statistics statistics = all[lane];
+      Observe(step_.score, step_.viewpoint.camera, Projection(step_.viewpoint, drawn[lane]).splat(),
+              sums_[lane], statistics);
+      all.SetIf(seen_[lane], lane, statistics);
+    });
+  }
+
+  void Unproject(const Bundle<Gaussian<float>>& drawn) {
+    const Viewpoint<float>& view = step_.viewpoint;
+    EachLane([&](size_t lane) {
+      const Gaussian<float> gaussian = drawn[lane];
+      gradients_.Set(lane, Projection(view, gaussian).Backward(view, gaussian, sums_[lane]));
+    });
+  }
+
+  void UnprojectWithFacets(const Bundle<Gaussian<float>>& drawn, const SurfaceBlender& surface) {
+    const Viewpoint<float>& view = step_.viewpoint;
+    gradients_ = {};
+    VisitLanes(LanesOf(seen_), [&](size_t lane) {
+      const Gaussian<float> gaussian = drawn[lane];
+      SplatGradient<float> sums = sums_[lane];
+      gradients_.Set(
+          lane, BackwardWithFacet(view, gaussian, Projection(view, gaussian), step_.surface.flatten,
+                                  surface.GradientOf(SplatOf(lane)), sums));
+      sums_.Set(lane, sums);
+    });
+  }
+
+  void Unsmooth() {
+    const Bundle<float>& variances = parameters_.smoothing.bundle(number_);
+    EachLane([&](size_t lane) {
+      gradients_.Set(lane, SmoothedBackward(gaussians_[lane], variances[lane], sums_[lane].q,
+                                            gradients_[lane]));
+    });
+  }
+
+  // dLoss/dposition through the direction in which the colour is seen.
+  void AddDirectionGradients() {
+    const Bundle<HigherSh>& sh = parameters_.higher_sh.bundle(number_);
+    FindShBases(gaussians_, step_.viewpoint.center, bases_);
+    Bundle<ShValues<float>> d_bases{};
+    for (int k = 1; k < ShCount(step_.sh_degree); ++k) {
+      EachLane([&](size_t lane) {
+        const auto term = [&](int channel) { return sh.rows[HigherShRow(k, channel)][lane]; };
+        d_bases.rows[k][lane] = Dot(sums_[lane].color, Vec3f{term(0), term(1), term(2)});
+        bases_.rows[k][lane] = Choose(seen_[lane], bases_.rows[k][lane], 0);
+      });
+    }
+    EachLane([&](size_t lane) {
+      Gaussian<float> gradient = gradients_[lane];
       gradient.position +=
-          DirectionGradient(ray, parameters.higher_sh[i], step.sh_degree, sums.color);
+          ShBasisBackward(gaussians_[lane].position - step_.viewpoint.center, d_bases[lane]);
+      gradients_.Set(lane, gradient);
+    });
+  }
+
+  void MoveGaussians() {
+    EachLane([&](size_t lane) {
+      Gaussian<float> gradient = gradients_[lane];
+      gradient.dc = sums_[lane].color * float(kSh0);
+      gradients_.Set(lane, gradient);
+    });
+    for (LaneFloats& row : gradients_.rows)
+      EachLane([&](size_t lane) { row[lane] = Choose(seen_[lane], row[lane], 0); });
+    EachLane([&](size_t lane) {
+      Gaussian<float> gaussian = gaussians_[lane];
+      Moments moments = moments_[lane];
+      AdamUpdate(step_.adam, depths_[lane], gradients_[lane], moments, gaussian);
+      gaussians_.SetIf(moving_[lane], lane, gaussian);
+      moments_.SetIf(moving_[lane], lane, moments);
+    });
+  }
+
+  void MoveShWithoutMoments() {
+    Bundle<Vec3f> moves;
+    EachLane([&](size_t lane) {
+      moves.Set(lane, CompactShStep(step_.adam, sums_[lane].color, moments_[lane]));
+    });
+    Bundle<HigherSh>& sh = parameters_.higher_sh.bundle(number_);
+    for (int k = 1; k < ShCount(step_.sh_degree); ++k) {
+      for (int c = 0; c < 3; ++c) {
+        LaneFloats& row = sh.rows[HigherShRow(k, c)];
+        EachLane([&](size_t lane) { row[lane] += moves.rows[c][lane] * bases_.rows[k][lane]; });
+      }
     }
   }
-  AdamUpdate(step.adam, splat.depth, gradient, parameters.moments[i], gaussian);
-  if (step.sh_degree == 0) return;
 
-  HigherSh& sh = parameters.higher_sh[i];
-  if (optimizer != Optimizer::kCompact) {
-    UpdateHigherSh(step, basis, sums.color, parameters.higher_sh_moments[i], sh);
-    return;
-  }
-  const Vec3f move = CompactShStep(step.adam, sums.color, parameters.moments[i]);
-  for (int c = 0; c < 3; ++c) {
-    for (int k = 0; k < kMaxShCount; ++k) sh[c][k] += move[c] * basis[k];
-  }
-}
-
-CPU_KERNEL void UpdateRange(const Step& step, Optimizer optimizer, const Bins& bins,
-                            const Blender& blender, const SurfaceBlender& surface, size_t begin,
-                            size_t end, Parameters& parameters) {
-  for (size_t i = begin; i < end; ++i) {
-    SplatGradient<float> sums = blender.GradientOf(bins.splat(i));
-    sums.color = ColorClampBackward(bins.splat(i).color, sums.color, step.escapes_clamps);
-    if (sums.weight > 0 || optimizer == Optimizer::kDense) {
-      UpdateOne(step, optimizer, bins.splat(i), sums, surface, i, parameters);
+  void MoveSh() {
+    Bundle<Vec3f> d_colors;
+    EachLane([&](size_t lane) { d_colors.Set(lane, sums_[lane].color); });
+    for (int k = 1; k < ShCount(step_.sh_degree); ++k) {
+      for (int c = 0; c < 3; ++c) {
+        const size_t row = HigherShRow(k, c);
+        LaneFloats& firsts = parameters_.first_sh_moments.bundle(number_).rows[row];
+        LaneFloats& seconds = parameters_.second_sh_moments.bundle(number_).rows[row];
+        LaneFloats& values = parameters_.higher_sh.bundle(number_).rows[row];
+        EachLane([&](size_t lane) {
+          float first = firsts[lane], second = seconds[lane], value = values[lane];
+          AdamUpdate(step_.adam, step_.adam.rates.higher_sh,
+                     d_colors.rows[c][lane] * bases_.rows[k][lane], first, second, value);
+          firsts[lane] = Choose(moving_[lane], first, firsts[lane]);
+          seconds[lane] = Choose(moving_[lane], second, seconds[lane]);
+          values[lane] = Choose(moving_[lane], value, values[lane]);
+        });
+      }
     }
   }
+
+  Bundle<SplatGradient<float>> sums_;
+  Bundle<Gaussian<float>> gradients_;
+  Bundle<ShValues<float>> bases_;  // Zero where not seen.
+  LaneFloats depths_;
+  LaneMasks seen_;    // The lanes that have a gradient.
+  LaneMasks moving_;  // Under kDense, the others too.
+  const Step& step_;
+  const Optimizer optimizer_;
+  const Bins& bins_;
+  const size_t number_;
+  Parameters& parameters_;
+  Bundle<Gaussian<float>>& gaussians_;
+  Bundle<Moments>& moments_;
+};
+
+// A copy of the step cannot change with the stores, so the loops need not read it anew.
+WIDE_CPU_KERNEL void UpdateRange(const Step step, Optimizer optimizer, const Bins& bins,
+                                 const Blender& blender, const SurfaceBlender& surface,
+                                 size_t begin, size_t end, Parameters& parameters) {
+  for (size_t number = begin; number < end; ++number)
+    BundleUpdate(step, optimizer, bins, number, parameters).Run(blender, surface);
 }
 
 }  // namespace
@@ -104,8 +230,8 @@ CPU_KERNEL void UpdateRange(const Step& step, Optimizer optimizer, const Bins& b
 void UpdateParameters(const Step& step, Optimizer optimizer, const Bins& bins,
                       const Blender& blender, const SurfaceBlender& surface,
                       Parameters& parameters) {
-  constexpr size_t kGrain = 256;
-  ParallelRanges(parameters.size(), kGrain, [&](size_t begin, size_t end) {
+  constexpr size_t kGrain = 32;
+  ParallelRanges(parameters.gaussians.bundle_count(), kGrain, [&](size_t begin, size_t end) {
     [[maybe_unused]] const SubnormalsAsZero flush;
     UpdateRange(step, optimizer, bins, blender, surface, begin, end, parameters);
   });

@@ -1,0 +1,20 @@
+// For loops that gain from the widest vectors.
+#pragma once
+
+#include <cmath>
+
+// The C library has vector forms of these, but admits to them only under -ffast-math. They round
+// differently, so a loop that uses them must have the same length whichever thread runs it.
+#if defined(__x86_64__) && !defined(__clang__) && __GLIBC__ * 100 + __GLIBC_MINOR__ >= 235
+extern "C" {
+[[gnu::simd("notinbranch")]] float expf(float) noexcept;
+[[gnu::simd("notinbranch")]] float logf(float) noexcept;
+[[gnu::simd("notinbranch")]] float log2f(float) noexcept;
+[[gnu::simd("notinbranch")]] float powf(float, float) noexcept;
+}
+// As CPU_KERNEL, and for AVX-512 too.
+#define WIDE_CPU_KERNEL \
+  [[gnu::flatten, gnu::target_clones("arch=x86-64-v4", "arch=x86-64-v3", "default")]]
+#else
+#define WIDE_CPU_KERNEL [[gnu::flatten]]
+#endif
