@@ -10,6 +10,7 @@
 #include "common/atomic_file.h"
 #include "common/files.h"
 #include "common/status_macros.h"
+#include "core/model/formats/formats.h"
 #include "core/model/formats/paper_folder.h"
 #include "core/model/formats/ply.h"
 #include "core/results/cameras_json.h"
@@ -27,6 +28,7 @@ namespace {
 namespace fs = std::filesystem;
 
 constexpr const char* kPreviewName = "preview.jpg";
+constexpr const char* kSogName = "model.sog";
 
 // The paper's viewer opens the capture by this path. Only a private worker shares the user's.
 std::string SourcePath(const Job& job) {
@@ -99,6 +101,20 @@ absl::Status TrainingOutputs::Arrange(Model& model) {
   const bool poses_were_found = metrics_.posing && metrics_.posing->kept == 0;
   ASSIGN_OR_RETURN(arrangement_, ArrangeModel(job_, scene_, poses_were_found, model));
   return absl::OkStatus();
+}
+
+Presentation TrainingOutputs::Presented() const {
+  Presentation presentation = {job_.spec().name(), TrainedOn(CamerasOf(scene_)), arrangement_.up};
+  Transform(presentation.cameras, arrangement_.placement);
+  return presentation;
+}
+
+void TrainingOutputs::PrepareExports(const Model& model) {
+  const v1::JobOptions& options = job_.spec().options();
+  if (!ExportsOf(options).contains("sog") || HasBudget(options, "sog")) return;
+  sog_ = std::async(std::launch::async, [this, &model, cameras = Presented().cameras] {
+    return EncodeModel(model, job_.result_folder() / kSogName, sog_warnings_, cameras);
+  });
 }
 
 bool TrainingOutputs::NeedDevice() const {
@@ -189,9 +205,13 @@ absl::Status TrainingOutputs::WriteExport(const Model& model, int steps,
       run.seeds.push_back({arrangement_.placement.Apply(point.position), point.color});
     return WritePaperFolder(model, run, job_.result_folder());
   }
+  if (format == "sog" && sog_.valid()) {
+    ASSIGN_OR_RETURN(const Encoded file, sog_.get());
+    for (const std::string& warning : sog_warnings_) job_.Warn(warning);
+    return WriteFileAtomically(job_.result_folder() / kSogName, {file.head, file.body.view()});
+  }
   std::vector<std::string> warnings;
-  Presentation presentation = {job_.spec().name(), TrainedOn(CamerasOf(scene_)), arrangement_.up};
-  Transform(presentation.cameras, arrangement_.placement);
+  const Presentation presentation = Presented();
   if (HasBudget(job_.spec().options(), format))
     return ExportWithinBudget(job_, {scene_, looks_, steps}, arrangement_, model, presentation,
                               format);

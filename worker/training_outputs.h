@@ -1,10 +1,13 @@
 #pragma once
 
 #include <filesystem>
+#include <future>
 #include <set>
 
 #include "absl/time/time.h"
+#include "core/model/formats/codecs.h"
 #include "core/results/report/report.h"
+#include "core/results/viewer/page.h"
 #include "core/train/trainer.h"
 #include "worker/arrangement.h"
 #include "worker/job.h"
@@ -28,6 +31,8 @@ class TrainingOutputs {
   void UseLooks(std::vector<Look> looks) { looks_ = std::move(looks); }
   // Cuts the trained model out, stands it upright and scales it, if the job asks for that.
   absl::Status Arrange(Model& model);
+  // Begins what takes long and needs neither the device nor the disk. `model` must outlive this.
+  void PrepareExports(const Model& model);
   // After the evaluation.
   absl::Status DrawPictures(Renderer& renderer);
 
@@ -47,6 +52,7 @@ class TrainingOutputs {
   std::filesystem::path SnapshotFolder(int attempt) const;
   absl::Status PublishSnapshot(int step);
   absl::Status MoveSnapshots();
+  Presentation Presented() const;
   absl::Status WriteExport(const Model& model, int steps, const std::string& format);
 
   Job& job_;
@@ -57,6 +63,8 @@ class TrainingOutputs {
   Report report_;
   Arrangement arrangement_;
   std::vector<Look> looks_;  // Once training has ended.
+  std::vector<std::string> sog_warnings_;
+  std::future<absl::StatusOr<Encoded>> sog_;  // After what it writes to, so that it ends first.
 };
 
 }  // namespace splatkiln

@@ -174,6 +174,7 @@ class ReconstructJob {
     writing_model_ = std::async(std::launch::async, [this] {
       return WritePly(model_, job_.result_folder() / "model.ply");
     });
+    outputs_.PrepareExports(model_);
     metrics_.seconds.Lap("export");
 
     if (!scene_.test.empty()) {
@@ -222,10 +223,11 @@ class ReconstructJob {
   JobMetrics metrics_;
   FoundPoses poses_;
   Scene scene_;
-  TrainingOutputs outputs_{job_, scene_, metrics_};
   Recipe recipe_;                            // Of the whole, also where it is trained in blocks.
   Model model_;                              // The start, and then the result.
-  std::future<absl::Status> writing_model_;  // Last, so that it ends before the model does.
+  // Last, so that their threads end before the model does.
+  TrainingOutputs outputs_{job_, scene_, metrics_};
+  std::future<absl::Status> writing_model_;
 };
 
 const KindRegistration kReconstruct(v1::JobSpec::RECONSTRUCT, Reconstruct);

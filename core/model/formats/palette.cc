@@ -3,10 +3,13 @@
 // moves vectors only within a group.
 #include "core/model/formats/palette.h"
 
+#include <tbb/parallel_sort.h>
+
 #include <algorithm>
 #include <cstring>
 #include <numeric>
 #include <span>
+#include <utility>
 
 #include "common/parallel.h"
 #include "core/math/random.h"
@@ -224,13 +227,37 @@ class Group {
   size_t size_, width_;
 };
 
-// The indices below `count`, by their bin.
-template <typename BinOf>
-std::vector<std::vector<uint32_t>> Binned(size_t count, size_t bins, BinOf bin_of) {
-  std::vector<std::vector<uint32_t>> binned(bins);
-  for (uint32_t i = 0; i < count; ++i) binned[bin_of(i)].push_back(i);
-  return binned;
-}
+// The indices below `count` by their bin, and within it in order.
+class Binned {
+ public:
+  template <typename BinOf>
+  Binned(size_t count, size_t bins, BinOf bin_of) : starts_(bins + 1), indices_(count) {
+    constexpr size_t kRuns = 16;
+    std::vector<uint32_t> cursors(kRuns * bins);  // [run][bin]: a count, then the next place.
+    const auto visit = [&](auto use) {
+      const auto visit_run = [&](size_t run) {
+        for (size_t i = count * run / kRuns; i < count * (run + 1) / kRuns; ++i)
+          use(i, cursors[run * bins + bin_of(i)]);
+      };
+      ParallelFor(kRuns, visit_run, 1);
+    };
+    visit([](size_t /*i*/, uint32_t& members) { ++members; });
+    uint32_t total = 0;
+    for (size_t bin = 0; bin < bins; ++bin) {
+      for (size_t run = 0; run < kRuns; ++run)
+        total += std::exchange(cursors[run * bins + bin], total);
+      starts_[bin + 1] = total;
+    }
+    visit([&](size_t i, uint32_t& place) { indices_[place++] = uint32_t(i); });
+  }
+
+  std::span<const uint32_t> operator[](size_t bin) const {
+    return std::span(indices_).subspan(starts_[bin], starts_[bin + 1] - starts_[bin]);
+  }
+
+ private:
+  std::vector<uint32_t> starts_, indices_;
+};
 
 // Sets the entries to their vectors' means, and returns the weight of each.
 std::vector<double> Average(const WeightedVectors& vectors, size_t size, Palette& palette) {
@@ -260,7 +287,7 @@ void Refine(const WeightedVectors& vectors, const std::vector<uint32_t>& group_o
       Binned(count, group_count, [&](size_t i) { return group_of_entry[palette.labels[i]]; });
   std::vector<uint32_t> slot_of(weights.size());
   const auto refine_group = [&](size_t number) {
-    const std::vector<uint32_t>&own = entries[number], &indices = members[number];
+    const std::span<const uint32_t> own = entries[number], &indices = members[number];
     Group group(own.size(), width);
     for (size_t slot = 0; slot < own.size(); ++slot) {
       slot_of[own[slot]] = slot;
@@ -291,7 +318,7 @@ Codebook::Codebook(std::vector<float> values) {
   // The best levels have the density of the values to the power 1/3. Between two quantiles that
   // makes their number go with the gap to the power 2/3.
   constexpr size_t kGaps = 4096;
-  std::ranges::sort(values);
+  tbb::parallel_sort(values);
   const auto quantile = [&](size_t i) { return double{values[i * (values.size() - 1) / kGaps]}; };
   std::vector<double> share(kGaps + 1);
   for (size_t i = 1; i <= kGaps; ++i) {

@@ -197,9 +197,11 @@ std::vector<Vec3f> SogCodes::CodeHigherSh(const Model& model,
   if (terms == 0) return dc;
   const Sightings sightings(model, cameras);
   const ShMatrix metric = sightings.ErrorMetric();
-  std::vector<Sighting> seen(model.size());
-  Bytes storage(model.size() * terms * sizeof(Vec3f));  // A vector would clear it, on one core.
-  auto* const visible = reinterpret_cast<Vec3f*>(storage.data());
+  // Vectors would clear these, on one core.
+  Bytes seen_bytes(model.size() * sizeof(Sighting));
+  Bytes visible_bytes(model.size() * terms * sizeof(Vec3f));
+  auto* const seen = reinterpret_cast<Sighting*>(seen_bytes.data());
+  auto* const visible = reinterpret_cast<Vec3f*>(visible_bytes.data());
   WeightedVectors vectors = {&visible->x, 3 * terms, 3 * terms, std::vector<float>(model.size())};
   ParallelFor(model.size(), [&](size_t i) {
     seen[i] = sightings.Of(i);
