@@ -2,11 +2,6 @@
 
 #include "client/display.h"
 #include "client/run_job.h"
-#include "common/files.h"
-#include "common/status_macros.h"
-#include "core/model/cameras.h"
-#include "core/model/formats/formats.h"
-#include "core/model/placement.h"
 #include "proto/job_options.h"
 
 namespace splatkiln {
@@ -20,16 +15,6 @@ struct MeshFlags {
 
 absl::Status RunMesh(MeshFlags& flags) {
   JobRun& run = flags.run;
-  std::string& model = run.inputs["model"];
-  if (Exists(model)) {
-    run.inputs["cameras"] = FindCameras(model);
-    ASSIGN_OR_RETURN(const std::filesystem::path file, FindModelFile(model));
-    // The cameras put the photos in the model's frame. The rest of a result travels only if it
-    // has poses of its own, or says how it was moved.
-    const std::filesystem::path result = std::filesystem::absolute(file).parent_path();
-    if (file.filename() == "model.ply" && !run.inputs["cameras"].empty())
-      model = Exists(result / "sparse") || Exists(result / kPlacementName) ? result : file;
-  }
   run.spec.set_kind(v1::JobSpec::MESH);
   run.output = flags.output;
   run.show = [&](const v1::Job& job) {

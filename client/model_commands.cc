@@ -17,7 +17,6 @@
 #include "common/status_macros.h"
 #include "core/model/cameras.h"
 #include "core/model/formats/formats.h"
-#include "core/model/placement.h"
 #include "core/results/export/convert.h"
 #include "proto/job_options.h"
 #include "proto/messages.h"
@@ -44,14 +43,6 @@ void AddModelJobFlags(const Command& command, ModelJobFlags& flags) {
 }
 
 absl::Status RunModelJob(ModelJobFlags& flags) {
-  // Of a result's folder, only the model need travel. A SOG's is all model, and one that was
-  // moved takes its placement along to meet a scene.
-  std::string& model = flags.run.inputs["model"];
-  ASSIGN_OR_RETURN(const fs::path file, FindModelFile(model));
-  const bool placed =
-      !flags.run.inputs["scene"].empty() && !FindBeside(file, kPlacementName).empty();
-  const bool whole = file.extension() == ".json" || (placed && file.filename() == "model.ply");
-  model = whole ? fs::absolute(file).parent_path() : file;
   flags.run.output = flags.output;
   return RunJob(flags.common, flags.run);
 }
@@ -113,9 +104,6 @@ absl::Status Render(ModelJobFlags& flags) {
   const v1::JobOptions& options = run.spec.options();
   if (!has_scene && (settings.has_views() || options.has_resolution() || options.has_images())) {
     return UsageError("--views, --resolution and --images need --scene. For a size, use --width.");
-  }
-  if (!has_scene && !has_path && Exists(run.inputs["model"])) {
-    run.inputs["cameras"] = FindCameras(run.inputs["model"]);
   }
   run.spec.set_kind(v1::JobSpec::RENDER);
   run.show = [&](const v1::Job& job) {

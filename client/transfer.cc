@@ -10,13 +10,13 @@
 #include "absl/strings/match.h"
 #include "absl/strings/str_format.h"
 #include "client/display.h"
+#include "client/parcel.h"
 #include "common/atomic_file.h"
 #include "common/files.h"
 #include "common/program/sha256.h"
 #include "common/program/text.h"
 #include "common/status_macros.h"
 #include "common/sync_files.h"
-#include "core/model/placement.h"
 #include "proto/messages.h"
 #include "proto/result_files.h"
 
@@ -35,11 +35,6 @@ absl::Status RequireUtf8(const std::string& path) {
 fs::path WithoutTrailingSlash(const fs::path& path) {
   const fs::path normal = path.lexically_normal();
   return normal.has_filename() ? normal : normal.parent_path();
-}
-
-bool IsHidden(const fs::path& path) {
-  return std::any_of(path.begin(), path.end(),
-                     [](const fs::path& part) { return part.native().starts_with('.'); });
 }
 
 // With the folders that this empties, unless the new result has them too.
@@ -83,30 +78,11 @@ bool MayHaveTrainedOn(const v1::Job& job, const fs::path& arriving, const fs::pa
          });
 }
 
-// Uploads `path`. A scene's transforms.json brings its folder along.
 absl::StatusOr<v1::Input> UploadInput(Client& client, const std::string& role,
                                       const fs::path& path) {
-  const bool is_folder = fs::is_directory(path);
-  const fs::path folder = is_folder ? path : path.parent_path();
-  std::vector<fs::path> names = {path.filename()};
-  if (is_folder || (role == "scene" && path.extension() == ".json")) {
-    ASSIGN_OR_RETURN(names, FilesBelow(folder));
-    std::erase_if(names, IsHidden);
-  }
-  // A job that found or adjusted its poses made a model that is true to those alone.
-  if (role == "model" && !is_folder && path.stem() == "model") {
-    if (const fs::path poses = PosesOfResultIn(folder); !poses.empty()) {
-      for (const fs::path& file : FolderEntries(folder / poses))
-        names.push_back(poses / file.filename());
-      if (Exists(folder / kPlacementName)) names.emplace_back(kPlacementName);
-    }
-  }
-  // Of a result to extend, the model and the pictures would be most of the bytes.
-  if (role == "poses" && Exists(folder / "sparse/0")) {
-    std::erase_if(names, [](const fs::path& name) {
-      return name.parent_path() != "sparse/0" && name != "georeference.json";
-    });
-  }
+  ASSIGN_OR_RETURN(const Parcel parcel, ParcelOf(role, path));
+  const fs::path& folder = parcel.folder;
+  const std::vector<fs::path>& names = parcel.files;
   if (names.empty() || names.size() > kMaxUploadFiles) {
     return absl::InvalidArgumentError(
         absl::StrFormat("%s: it holds %d files; an upload has 1 to %d", folder.string(),
@@ -134,7 +110,7 @@ absl::StatusOr<v1::Input> UploadInput(Client& client, const std::string& role,
             static_cast<double>(sent) / static_cast<double>(total));
       }));
   v1::Input input;
-  input.set_upload(is_folder ? id : id + "/" + path.filename().string());
+  input.set_upload(path == folder ? id : id + "/" + path.lexically_relative(folder).string());
   return input;
 }
 
@@ -155,9 +131,8 @@ absl::StatusOr<v1::Input> SendInput(Client& client, const std::string& role,
     if (IsPlainRelativePath(input.path())) return input;
     return absl::NotFoundError(argument + ": no such file or folder");
   }
-  std::error_code error;
-  const fs::path path = fs::canonical(argument, error);
-  RETURN_IF_ERROR(absl::ErrnoToStatus(error.value(), argument));
+  ASSIGN_OR_RETURN(const fs::path path, ResolveInput(role, argument));
+  if (stat(path.c_str(), &file) != 0) return absl::ErrnoToStatus(errno, path.string());
   RETURN_IF_ERROR(RequireUtf8(path));
   v1::LocateInputRequest request;
   request.set_path(path);

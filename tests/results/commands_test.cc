@@ -87,9 +87,11 @@ TEST_F(ResultCommands, AnUprightResultIsLevelCentredAndStillMeetsItsScene) {
                            camera["position"][2].get<double>()),
                 4.03, 0.6);
   }
-  for (const char* name : {"model.ply", "point_cloud/iteration_60/point_cloud.ply"}) {
-    const json scores = json::parse(OutputOf(Local({"eval", out_ / name, scene(), "--json"})));
-    EXPECT_NEAR(scores["psnr"], JsonOf(out_ / "metrics.json")["psnr"], 0.01) << name;
+  StartCluster();  // Which needs the placement uploaded with the model.
+  for (const char* name : {"", "model.ply", "point_cloud/iteration_60/point_cloud.ply"}) {
+    const Words eval = {"eval", out_ / name, scene(), "--json"};
+    for (const std::string& scores : {OutputOf(Local(eval)), Cli(eval).out})
+      EXPECT_NEAR(json::parse(scores)["psnr"], JsonOf(out_ / "metrics.json")["psnr"], 0.01) << name;
   }
   EXPECT_EQ(SizeOrZero(out_ / "model.las"), 227 + 26 * facts["gaussians"].get<int>());
   EXPECT_THAT(Must(ReadWholeFile(out_ / "model.html")), HasSubstr("<title>scene</title>"));

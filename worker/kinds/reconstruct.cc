@@ -223,8 +223,8 @@ class ReconstructJob {
   JobMetrics metrics_;
   FoundPoses poses_;
   Scene scene_;
-  Recipe recipe_;                            // Of the whole, also where it is trained in blocks.
-  Model model_;                              // The start, and then the result.
+  Recipe recipe_;  // Of the whole, also where it is trained in blocks.
+  Model model_;    // The start, and then the result.
   // Last, so that their threads end before the model does.
   TrainingOutputs outputs_{job_, scene_, metrics_};
   std::future<absl::Status> writing_model_;
