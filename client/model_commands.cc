@@ -193,7 +193,7 @@ void AddConvertCommand(const Command& program) {
                edits.ball = {{n[0], n[1], n[2]}, n[3]};
              });
   command.Add({"--min-opacity", "Drop fainter Gaussians; from 0 to 1", "N"}, &edits.min_opacity);
-  command.Add({"--sh-degree", "Drop the higher bands of view-dependent colour", "N"},
+  command.Add({"--sh-degree", "Keep less of how colours change with the view; 0 keeps none", "N"},
               &edits.sh_degree);
   command.Add({"--upright", "Turn the model so that its cameras are level"}, &edits.upright);
   command.Add({"--cameras", "The model's cameras.json (default: the one beside it)", "FILE"},

@@ -131,7 +131,10 @@ absl::Status SetFromText(const FieldDescriptor& field, const std::string& text, 
 FlagSpec SpecOf(const FieldDescriptor& field) {
   const v1::Flag& flag = FlagOf(field);
   const std::string dashed = absl::StrReplaceAll(field.name(), {{"_", "-"}});
-  FlagSpec spec{.names = "--" + dashed, .help = flag.help(), .group = "Job options"};
+  const bool for_experts = !flag.knob().part().empty() || flag.only() == v1::Flag::PAPER;
+  FlagSpec spec{.names = "--" + dashed,
+                .help = flag.help(),
+                .group = for_experts ? "Fine tuning" : "Job options"};
   if (dashed != field.name()) spec.names += ",--" + field.name();
   if (!flag.letter().empty()) spec.names = "-" + flag.letter() + "," + spec.names;
   if (field.is_repeated() && field.cpp_type() == FieldDescriptor::CPPTYPE_STRING) {
