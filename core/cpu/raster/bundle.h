@@ -53,7 +53,7 @@ inline LaneMasks MasksOf(LaneSet lanes) {
 // `T` is made of floats.
 template <typename T>
 struct alignas(sizeof(LaneFloats)) Bundle {
-  static constexpr size_t kFloats = sizeof(T) / sizeof(float);
+  static constexpr size_t kFloats = sizeof(T) / 4;
 
   T operator[](size_t lane) const {
     T value;
