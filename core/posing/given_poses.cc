@@ -68,12 +68,17 @@ LensGuess GuessFromGiven(const Capture& capture, absl::Span<const ExifTags> tags
         std::pair(tagged, is_shared ? std::optional(given) : std::nullopt), int(known.size()));
     guess.cameras.lens_of.push_back(entry->second);
     if (!is_new) continue;
-    const Optics& optics = by_tags.cameras.lenses[tagged];
-    const bool is_panorama = given.kind == LensKind::kEquirectangular;
-    guess.cameras.lenses.push_back(
-        is_panorama ? Optics::Ideal(Projection::kPanorama, optics.width, optics.height, 0)
-                    : optics);
-    guess.sources.push_back(is_panorama ? LensSource::kKnown : by_tags.sources[tagged]);
+    Optics& optics = guess.cameras.lenses.emplace_back(by_tags.cameras.lenses[tagged]);
+    LensSource& source = guess.sources.emplace_back(by_tags.sources[tagged]);
+    if (given.kind == LensKind::kEquirectangular) {
+      optics = Optics::Ideal(Projection::kPanorama, optics.width, optics.height, 0);
+      source = LensSource::kKnown;
+    } else if (is_shared && source == LensSource::kGuess) {
+      const Lens sized = given.Resized(optics.width, optics.height);
+      optics = Optics::Ideal(NearestOptics(sized).projection, optics.width, optics.height,
+                             std::sqrt(sized.fx * sized.fy));
+      source = LensSource::kGiven;
+    }
   }
   return guess;
 }

@@ -83,7 +83,7 @@ std::vector<LensPrior> PriorsOf(absl::Span<const Optics> lenses,
     const Optics& optics = lenses[lens];
     LensPrior& prior = priors.emplace_back(LensPrior{optics.terms});
     if (optics.projection == Projection::kPanorama) continue;
-    prior.slack[kFocal] = optics.terms[kFocal] * (sources[lens] == LensSource::kGuess ? 0.3 : 0.05);
+    prior.slack[kFocal] = optics.terms[kFocal] * (MayBeFarOff(sources[lens]) ? 0.3 : 0.05);
     prior.slack[kStretch] = 0.003;
     prior.slack[kCenterX] = prior.slack[kCenterY] = 0.02 * optics.long_side();
     prior.expected[kRadial1] = 0;

@@ -148,7 +148,7 @@ class LensSearch {
   double Doubt(const Optics& optics) const {
     const double doublings = std::log2(optics.terms[kFocal] / cameras_.lenses[lens_].terms[kFocal]);
     const double doubt =
-        source_ == LensSource::kExif ? Min(0.25, 2 * Square(doublings)) : 0.02 * Square(doublings);
+        source_ != LensSource::kGuess ? Min(0.25, 2 * Square(doublings)) : 0.02 * Square(doublings);
     return 1 + doubt + (optics.projection == Projection::kFisheye ? 0.1 : 0);
   }
 

@@ -9,9 +9,12 @@ namespace splatkiln::posing {
 // How far a lens's first guess is to be believed.
 enum class LensSource {
   kGuess,
-  kExif,  // The focal length is recorded, but the photos may have been cropped since.
+  kGiven,  // With poses that are being adjusted. Most likely near, but it may be anything.
+  kExif,   // The focal length is recorded, but the photos may have been cropped since.
   kKnown,
 };
+
+inline bool MayBeFarOff(LensSource source) { return source <= LensSource::kGiven; }
 
 absl::Status SearchLenses(const MatchedPhotos& matched, absl::Span<const LensSource> sources,
                           Watch& watch, Cameras& cameras);

@@ -275,7 +275,7 @@ absl::StatusOr<Leader> MapUntilFocalsHold(const MatchedPhotos& matched, SparseMa
       // From far too short a focal length, the adjustment ends in a pincushion instead.
       const bool is_stuck = found[kRadial1] > Max(0.0, terms[kRadial1]) + kPincushion;
       const double ratio = Max(found[kFocal] / terms[kFocal], is_stuck ? kStride : 0);
-      if (sources[lens] != LensSource::kGuess || 4 * users[lens] < map.PosedCount() ||
+      if (!MayBeFarOff(sources[lens]) || 4 * users[lens] < map.PosedCount() ||
           !(ratio > 0 && Max(ratio, 1 / ratio) > (round == 0 ? kFirstChange : kLaterChange))) {
         continue;
       }
@@ -297,8 +297,7 @@ absl::Status TryOwnLenses(const MatchedPhotos& matched, const Cameras& guess,
                           absl::Span<const LensSource> sources, Watch& watch, Leader& leader) {
   SparseMap empty(guess, PriorsOf(guess.lenses, sources), watch.stopped());
   for (int photo = 0; photo < guess.photos(); ++photo) {
-    if (sources[guess.lens_of[photo]] == LensSource::kGuess)
-      empty.GiveOwnLens(photo, guess.OpticsOf(photo));
+    if (MayBeFarOff(sources[guess.lens_of[photo]])) empty.GiveOwnLens(photo, guess.OpticsOf(photo));
   }
   if (empty.cameras.lenses.size() == guess.lenses.size()) return absl::OkStatus();
   ASSIGN_OR_RETURN(Leader rival, MapFrom(matched, std::move(empty), watch));
