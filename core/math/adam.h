@@ -1,6 +1,7 @@
 // How gradients move the parameters.
 #pragma once
 
+#include "core/math/activation.h"
 #include "core/math/gaussian.h"
 #include "core/math/spherical_harmonics.h"
 
@@ -29,6 +30,10 @@ struct AdamRule {
   // near and far Gaussians cross the image at like speeds. Zero for kDense, which has no depth.
   float depth_power;
   bool isotropic;  // The three scales move together.
+  // The share of a step that follows the gradient itself, and not its first moment.
+  float haste;
+  // The photo's focal length in pixels, to move Gaussians along their own axes. Zero: the world's.
+  float own_axes_focal;
 };
 
 struct Moments {
@@ -39,13 +44,31 @@ GS_HOST_DEVICE void AdamUpdate(const AdamRule& rule, float rate, float gradient,
                                float& second, float& value) {
   first = rule.beta1 * first + (1 - rule.beta1) * gradient;
   second = rule.beta2 * second + (1 - rule.beta2) * gradient * gradient;
-  value -= rate * first / (std::sqrt(second) + kAdamEpsilon);
+  value -= rate * (first + rule.haste * (gradient - first)) / (std::sqrt(second) + kAdamEpsilon);
 }
 
 GS_HOST_DEVICE void AdamUpdate(const AdamRule& rule, float rate, Vec3f gradient, Vec3f& first,
                                Vec3f& second, Vec3f& value) {
   GS_UNROLL
   for (int i = 0; i < 3; ++i) AdamUpdate(rule, rate, gradient[i], first[i], second[i], value[i]);
+}
+
+// The loss is steep across a thin Gaussian and shallow along it. Adam can tell those apart only if
+// the moments are of the Gaussian's own axes. An axis that looks longer also takes longer steps.
+GS_HOST_DEVICE void MoveAlongOwnAxes(const AdamRule& rule, float rate, float depth, Vec3f gradient,
+                                     Moments& moments, Gaussian<float>& value) {
+  constexpr float kTypicalVariance = 2.25F, kLeastVariance = 0.3F, kMostVariance = 225;  // Pixels.
+  const Mat3f rotation = RotationMatrix(value.rotation);
+  const Vec3f pixels = Exp(value.log_scale) * (rule.own_axes_focal / depth);
+  Vec3f move{};
+  AdamUpdate(rule, rate, rotation.TransposeTimes(gradient), moments.first.position,
+             moments.second.position, move);
+  GS_UNROLL
+  for (int i = 0; i < 3; ++i) {
+    const float variance = Min(Square(pixels[i]) + kLeastVariance, kMostVariance);
+    move[i] *= std::sqrt(std::sqrt(variance * (1 / kTypicalVariance)));
+  }
+  value.position += rotation * move;
 }
 
 GS_HOST_DEVICE void AdamUpdate(const AdamRule& rule, float depth, Gaussian<float> gradient,
@@ -57,8 +80,12 @@ GS_HOST_DEVICE void AdamUpdate(const AdamRule& rule, float depth, Gaussian<float
   auto& [first, second] = moments;
   const LearningRates& rates = rule.rates;
   const float reach = rule.depth_power == 0 ? 1 : std::pow(depth, rule.depth_power);
-  AdamUpdate(rule, rates.position * reach, gradient.position, first.position, second.position,
-             value.position);
+  if (rule.own_axes_focal > 0) {
+    MoveAlongOwnAxes(rule, rates.position * reach, depth, gradient.position, moments, value);
+  } else {
+    AdamUpdate(rule, rates.position * reach, gradient.position, first.position, second.position,
+               value.position);
+  }
   AdamUpdate(rule, rates.opacity, gradient.opacity_logit, first.opacity_logit, second.opacity_logit,
              value.opacity_logit);
   AdamUpdate(rule, rates.scale, gradient.log_scale, first.log_scale, second.log_scale,

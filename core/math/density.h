@@ -32,7 +32,7 @@ enum class Growth {
 
 // Growth::kByError scores a Gaussian by the sum of |q|, over its splat's width and its number of
 // views, each to a power. It draws by score to the power 1 / temperature.
-inline constexpr float kScoreSizePower = 0.7F;
+inline constexpr float kScoreSizePower = 0.4F;
 inline constexpr float kScoreViewsPower = 0.7F;
 inline constexpr float kScoreTemperature = 0.3F;
 

@@ -12,8 +12,8 @@ namespace {
 struct Effort {
   double steps, gaussians;
 };
-constexpr Effort kFastEffort = {6500, 1.2e6};
-constexpr Effort kQualityEffort = {24000, 2.8e6};
+constexpr Effort kFastEffort = {4200, 1.2e6};
+constexpr Effort kQualityEffort = {16000, 2.8e6};
 constexpr double kReferencePhotos = 160, kReferencePixels = 1e6;
 
 // The training pixels that show something: not transparent, and not masked out.
@@ -87,8 +87,8 @@ Recipe FitPreset(Preset preset, const Scene& scene, int iterations, bool mesh) {
   recipe.iterations = iterations > 0 ? iterations : int(effort.steps * more_steps);
   recipe.by_error.target_gaussians = int(effort.gaussians);
   const auto share = [&](double part) { return std::max(1, int(part * recipe.iterations)); };
-  recipe.sh_interval = share(0.06);
-  recipe.resolution.full_size_iter = share(0.55);
+  recipe.sh_interval = share(0.13);
+  recipe.resolution.full_size_iter = share(0.38);
   recipe.adam.position_lr_max_steps = recipe.iterations;
   recipe.density.densify_until_iter = share(0.58);
   recipe.density.densification_interval =

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <cmath>
+#include <numbers>
 #include <numeric>
 
 namespace splatkiln {
@@ -12,6 +13,23 @@ enum Stream : uint64_t { kViewOrder, kBackground, kDensity, kSurface };
 
 double GeometricMix(double from, double to, double share) {
   return from * std::pow(to / from, std::clamp(share, 0.0, 1.0));
+}
+
+std::vector<int> SortedBy(int count, const auto& key) {
+  std::vector<int> numbers(count);
+  std::iota(numbers.begin(), numbers.end(), 0);
+  std::ranges::stable_sort(numbers, {}, key);
+  return numbers;
+}
+
+// Photos are named in the order of their taking. An irrational stride spreads any few steps evenly
+// over them, so that what single photos get wrong cancels sooner than in a random order.
+std::vector<int> SpreadOrder(int views, int epoch, Random random) {
+  const double start = random.Uniform();
+  const double stride = epoch % 2 == 0 ? std::numbers::sqrt2 : std::numbers::phi;
+  const std::vector<int> turn_of_view =
+      SortedBy(views, [&](int turn) { return std::fmod(start + turn * stride, 1); });
+  return SortedBy(views, [&](int view) { return turn_of_view[view]; });
 }
 
 }  // namespace
@@ -46,6 +64,7 @@ Step Schedule::StepAt(int step, int view) {
   plan.ssim_weight = float(recipe_.loss.lambda_dssim);
   plan.escapes_clamps = recipe_.loss.escape_clamps;
   plan.adam = AdamAt(step);
+  if (recipe_.adam.own_axes && recipe_.adam.sparse_adam) plan.adam.own_axes_focal = full.fx;
   plan.gather_statistics = step < recipe_.density.densify_until_iter;
   plan.score = growth_->ScoreRuleOf(plan.view, resolution);
   plan.surface = surface_.RuleAt(step, plan.view, Random(recipe_.seed).Fork(kSurface).Fork(step));
@@ -60,8 +79,9 @@ int Schedule::ViewAt(int step) {
   const int epoch = (step - 1) / views;
   if (epoch != ordered_epoch_) {
     const Random random = Random(recipe_.seed).Fork(kViewOrder).Fork(epoch);
-    std::iota(order_.begin(), order_.end(), 0);
-    std::ranges::sort(order_, {}, [&](int view) { return random.Fork(view).Bits(); });
+    order_ = recipe_.adam.spread_views
+                 ? SpreadOrder(views, epoch, random)
+                 : SortedBy(views, [&](int i) { return random.Fork(i).Bits(); });
     ordered_epoch_ = epoch;
   }
   return order_[(step - 1) % views];
@@ -98,7 +118,8 @@ AdamRule Schedule::AdamAt(int step) const {
           .beta1 = float(adam.beta1),
           .beta2 = float(adam.beta2),
           .depth_power = float(adam.position_depth_power),
-          .isotropic = adam.isotropic};
+          .isotropic = adam.isotropic,
+          .haste = float(adam.haste)};
 }
 
 bool Schedule::RefinesAfter(int step) const {

@@ -144,6 +144,10 @@ TEST_P(Conformance, EachOptimizerMovesWhatItShould) {
       Step step = problem.MakeStep();
       step.adam.isotropic = sh_degree == 2;
       step.adam.depth_power = optimizer == Optimizer::kCompact ? 1 : 0;
+      if (optimizer == Optimizer::kCompact) {
+        step.adam.haste = 0.3F;
+        step.adam.own_axes_focal = step.viewpoint.camera.fx;
+      }
       const Checkpoint warm = problem.WarmState(optimizer);
       const auto session = Open(warm, problem.Options(optimizer));
       ValueOf(session->Run({step}));

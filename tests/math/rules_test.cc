@@ -129,6 +129,27 @@ TEST(Adam, MovesEachParameterAtItsOwnRate) {
   EXPECT_EQ(moments.second.position.x, 16);
 }
 
+TEST(Adam, HasteFollowsTheGradientAgainstItsMoment) {
+  const auto move = [](float haste) {
+    float first = -12, second = 16, value = 0;
+    AdamUpdate({.beta1 = 0.5, .beta2 = 0.75, .haste = haste}, 1, 4, first, second, value);
+    return value;
+  };
+  EXPECT_EQ(std::tuple(move(0), move(0.5), move(1)), std::tuple(1, 0, -1));
+}
+
+TEST(Adam, MovesFurtherAlongAnAxisThatLooksLonger) {
+  const AdamRule rule = {
+      .rates = {.position = 1}, .beta1 = 0.5, .beta2 = 0.75, .own_axes_focal = 200};
+  // Its x axis lies along the world's y and looks 6 pixels long, and the others 1.4.
+  Gaussian<float> value = {.rotation = {1, 0, 0, 1},
+                           .log_scale = {std::log(0.06F), std::log(0.014F), std::log(0.014F)}};
+  Moments moments{};
+  AdamUpdate(rule, /*depth=*/2, {.position = {2, 8, 0}}, moments, value);
+  EXPECT_LT(Length(value.position - Vec3f{-1, -2, 0}), 0.01);
+  EXPECT_LT(Length(moments.first.position - Vec3f{4, -1, 0}), 1e-5);
+}
+
 TEST(Adam, KeepsIsotropicScalesEqual) {
   const AdamRule rule = {.rates = {.scale = 1}, .beta1 = 0.5, .beta2 = 0.75, .isotropic = true};
   Gaussian<float> value{};

@@ -4,6 +4,7 @@
 #include <gmock/gmock.h>
 
 #include <numeric>
+#include <set>
 
 #include "core/recipe/brightness.h"
 #include "core/train/schedule.h"
@@ -158,6 +159,23 @@ TEST(Schedule, ShowsEveryViewOnceAnEpochInAnOrderThatTheSeedFixes) {
   EXPECT_EQ(epoch(resumed, 3), epoch(first, 3));
 }
 
+TEST(Schedule, FastTakesEachFewPhotosFromAllOverTheCapture) {
+  constexpr int kViews = 100, kFew = 8;
+  Scene scene = SmallScene();
+  scene.train.resize(kViews, scene.train[0]);
+  Schedule schedule = ScheduleOf(Preset::kFast, {}, scene);
+  for (const int epoch : {0, 1}) {
+    std::vector<int> order(kViews);
+    for (int i = 0; i < kViews; ++i) order[i] = schedule.StepAt(epoch * kViews + i + 1).view;
+    EXPECT_EQ(std::set(order.begin(), order.end()).size(), kViews);
+    for (auto first = order.begin(); first + kFew <= order.end(); ++first) {
+      std::set<int> quarters;
+      for (auto view = first; view < first + kFew; ++view) quarters.insert(*view * 4 / kViews);
+      EXPECT_EQ(quarters.size(), 4);
+    }
+  }
+}
+
 TEST(Schedule, PaperDensifiesAndResetsWhenTheAuthorsCodeDoes) {
   Scene scene = SmallScene();
   const auto resets = [&] {
@@ -219,8 +237,8 @@ TEST(Recipe, ShortRoundsFadeLessUnlessTold) {
   const auto fade = [](const Knobs& knobs) {
     return RecipeOf(Preset::kFast, knobs).by_error.opacity_fade;
   };
-  EXPECT_DOUBLE_EQ(fade({{"densification_interval", 100}}), 0.02);
-  EXPECT_DOUBLE_EQ(fade({{"densification_interval", 3}}), 0.005);
+  EXPECT_DOUBLE_EQ(fade({{"densification_interval", 100}}), 0.012);
+  EXPECT_DOUBLE_EQ(fade({{"densification_interval", 3}}), 0.003);
   EXPECT_DOUBLE_EQ(fade({{"densification_interval", 3}, {"opacity_fade", 0.02}}), 0.02);
 }
 
