@@ -3,7 +3,7 @@ splatkiln_library(model_test_support SOURCES support.cc PUBLIC splatkiln_core_mo
 target_compile_options(splatkiln_model_test_support PRIVATE -O1)
 
 splatkiln_test(model
-  SOURCES formats_test.cc levels_test.cc readers_test.cc subject_test.cc
+  SOURCES formats_test.cc levels_test.cc readers_test.cc subject_test.cc webp_test.cc
   LIBRARIES nlohmann_json::nlohmann_json splatkiln_core_model_levels splatkiln_model_test_support)
 target_compile_definitions(model_test PRIVATE
   SPLATKILN_READERS="${CMAKE_CURRENT_SOURCE_DIR}/readers"

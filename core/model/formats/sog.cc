@@ -6,6 +6,7 @@
 #include "common/parallel.h"
 #include "common/status_macros.h"
 #include "core/model/formats/codecs.h"
+#include "core/model/formats/webp_writer.h"
 #include "core/model/json.h"
 #include "core/model/layout.h"
 
@@ -37,7 +38,7 @@ absl::Status AddImages(const Model& model, const SogCodes& codes, std::span<cons
     } else {
       texture.width = 4 * static_cast<size_t>(std::ceil(std::sqrt(order.size()) / 4));
       texture.texels.resize(4 * texture.width * CeilDiv(order.size(), 4 * texture.width));
-      for (size_t i = 0; i < order.size(); ++i) texture.texels[i] = texels[order[i]];
+      ParallelFor(order.size(), [&](size_t i) { texture.texels[i] = texels[order[i]]; });
     }
     made[n] = EncodeWebp(texture);
   };
@@ -140,26 +141,15 @@ absl::StatusOr<NamedFiles> SogFiles(const Model& model, const SogCodes& codes,
 
 absl::StatusOr<NamedFiles> SogFiles(const Model& model, const std::vector<NamedCamera>& cameras,
                                     absl::FunctionRef<std::vector<uint32_t>()> order) {
-  // WebP keeps to one core an image, so the shapes' are made while the palette is.
-  SogCodes shapes, looks;
+  SogCodes codes;
   std::vector<uint32_t> ordered;
-  NamedFiles files;
-  absl::Status status;
   ParallelInvoke(
       [&] {
-        looks.CodeColors(model,
-                         looks.CodeHigherSh(model, cameras, PaletteShape::Usual(model.size())));
+        codes.CodeColors(model,
+                         codes.CodeHigherSh(model, cameras, PaletteShape::Usual(model.size())));
       },
-      [&] {
-        ParallelInvoke([&] { ordered = order(); }, [&] { shapes.CodeShapes(model); });
-        status = AddImages(model, shapes, ordered, files);
-      });
-  RETURN_IF_ERROR(status);
-  looks.bounds = shapes.bounds;
-  looks.scale_levels = shapes.scale_levels;
-  ASSIGN_OR_RETURN(NamedFiles rest, SogFiles(model, looks, ordered));
-  files.merge(rest);
-  return files;
+      [&] { ParallelInvoke([&] { ordered = order(); }, [&] { codes.CodeShapes(model); }); });
+  return SogFiles(model, codes, ordered);
 }
 
 absl::StatusOr<Encoded> EncodeSog(const Model& model, const std::vector<NamedCamera>& cameras) {

@@ -3,7 +3,6 @@
 #include <archive.h>
 #include <archive_entry.h>
 #include <webp/decode.h>
-#include <webp/encode.h>
 
 #include <filesystem>
 #include <memory>
@@ -11,29 +10,6 @@
 #include "core/model/formats/codecs.h"
 
 namespace splatkiln {
-
-absl::StatusOr<std::string> EncodeWebp(const Texture& texture) {
-  constexpr int kEffort = 1;  // Of 9. More takes several times as long and saves about 1%.
-  std::string bytes;
-  WebPConfig config;
-  WebPPicture picture{};
-  bool ok = WebPConfigInit(&config) != 0 && WebPConfigLosslessPreset(&config, kEffort) != 0 &&
-            WebPPictureInit(&picture) != 0;
-  config.exact = 1;  // Otherwise the colour under an alpha of zero is thrown away.
-  picture.use_argb = 1;
-  picture.width = static_cast<int>(texture.width);
-  picture.height = static_cast<int>(texture.texels.size() / texture.width);
-  picture.custom_ptr = &bytes;
-  picture.writer = [](const uint8_t* data, size_t size, const WebPPicture* from) {
-    static_cast<std::string*>(from->custom_ptr)->append(reinterpret_cast<const char*>(data), size);
-    return 1;
-  };
-  ok = ok && WebPPictureImportRGBA(&picture, texture.texels[0].data(), 4 * picture.width) != 0 &&
-       WebPEncode(&config, &picture) != 0;
-  WebPPictureFree(&picture);
-  if (!ok) return absl::ResourceExhaustedError("the model is too large for WebP. Crop it.");
-  return bytes;
-}
 
 absl::StatusOr<Texture> DecodeWebp(std::string_view bytes, size_t needed) {
   const auto* data = reinterpret_cast<const uint8_t*>(bytes.data());

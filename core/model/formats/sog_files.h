@@ -19,7 +19,6 @@ struct Texture {
   std::vector<Texel> texels;  // Whole rows.
 };
 
-absl::StatusOr<std::string> EncodeWebp(const Texture& texture);
 // Fails unless the image has at least `needed` texels.
 absl::StatusOr<Texture> DecodeWebp(std::string_view bytes, size_t needed);
 
