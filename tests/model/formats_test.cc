@@ -324,13 +324,14 @@ TEST(SogCodes, CoarseStepsErrByALittleAlsoAmongFewLargeGaussians) {
 
 // Of the higher bands' red, with a palette of `size`.
 double PaletteError(const Model& model, size_t size) {
-  const Palette palette =
-      BuildPalette({&model.sh[1].x, 48, 45, std::vector<float>(model.size(), 1)}, size);
+  std::vector<PaletteRow> rows(model.size());
+  for (size_t i = 0; i < rows.size(); ++i)
+    std::memcpy(rows[i].data(), &model.sh[i * 16 + 1], 45 * sizeof(float));
+  const Palette palette = BuildPalette({rows.data(), 45, std::vector<float>(rows.size(), 1)}, size);
   double squares = 0;
   for (size_t i = 0; i < model.size(); ++i) {
     for (size_t k = 0; k < 15; ++k) {
-      squares += Square(palette.entries[size_t{palette.labels[i]} * 45 + 3 * k] -
-                        model.sh[i * 16 + 1 + k].x);
+      squares += Square(palette.entries[palette.labels[i]][3 * k] - model.sh[i * 16 + 1 + k].x);
     }
   }
   return std::sqrt(squares / double(model.size() * 15));

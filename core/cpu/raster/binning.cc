@@ -6,7 +6,8 @@
 #include <utility>
 
 #include "common/parallel.h"
-#include "core/cpu/raster/wide_kernel.h"
+#include "common/wide_kernel.h"
+#include "core/cpu/raster/vector_math.h"
 
 namespace splatkiln::cpu {
 namespace {

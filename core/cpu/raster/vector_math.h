@@ -1,4 +1,3 @@
-// For loops that gain from the widest vectors.
 #pragma once
 
 #include <cmath>
@@ -12,9 +11,4 @@ extern "C" {
 [[gnu::simd("notinbranch")]] float log2f(float) noexcept;
 [[gnu::simd("notinbranch")]] float powf(float, float) noexcept;
 }
-// As CPU_KERNEL, and for AVX-512 too.
-#define WIDE_CPU_KERNEL \
-  [[gnu::flatten, gnu::target_clones("arch=x86-64-v4", "arch=x86-64-v3", "default")]]
-#else
-#define WIDE_CPU_KERNEL [[gnu::flatten]]
 #endif

@@ -5,7 +5,7 @@
 #include <numeric>
 
 #include "common/parallel.h"
-#include "core/cpu/raster/wide_kernel.h"
+#include "common/wide_kernel.h"
 #include "core/math/photo_sample.h"
 
 namespace splatkiln::cpu {

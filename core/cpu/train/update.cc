@@ -7,7 +7,8 @@
 #endif
 
 #include "common/parallel.h"
-#include "core/cpu/raster/wide_kernel.h"
+#include "common/wide_kernel.h"
+#include "core/cpu/raster/vector_math.h"
 
 namespace splatkiln::cpu {
 namespace {

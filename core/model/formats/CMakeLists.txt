@@ -4,3 +4,7 @@ splatkiln_folder(
   INCLUDES core/model/subject
   PRIVATE LibArchive::LibArchive nlohmann_json::nlohmann_json PkgConfig::model_codecs TBB::tbb
           ZLIB::ZLIB)
+# So that their loops vectorise.
+set_source_files_properties(
+  palette.cc sightings.cc
+  PROPERTIES COMPILE_OPTIONS "$<$<CONFIG:Release>:-O3>;-fno-math-errno;-fno-trapping-math")

@@ -26,16 +26,18 @@ class Codebook {
   std::array<float, 256> levels_{};
 };
 
-// Vector i is `width` numbers from data + i * stride on, and its error counts weights[i] times.
+// A vector of up to 48 numbers, and zeros after them.
+struct alignas(64) PaletteRow : std::array<float, 48> {};
+
+// The error of row i counts weights[i] times.
 struct WeightedVectors {
-  const float* data = nullptr;
-  size_t stride = 0;
-  size_t width = 0;            // At most 48.
+  const PaletteRow* rows = nullptr;
+  size_t width = 0;
   std::vector<float> weights;  // Positive.
 };
 
 struct Palette {
-  std::vector<float> entries;    // [size][width]
+  std::vector<PaletteRow> entries;
   std::vector<uint32_t> labels;  // Each vector's entry.
 };
 

@@ -1,9 +1,51 @@
 #include "core/model/formats/sightings.h"
 
+#include "common/wide_kernel.h"
 #include "core/math/activation.h"
 #include "core/model/layout.h"
 
 namespace splatkiln {
+namespace {
+
+struct Glimpse {
+  float weight;  // Zero if the eye does not have the place in view.
+  ShValues<float> basis;
+};
+
+Glimpse GlimpseOf(const Sightings::Eye& eye, float radius, Vec3f position) {
+  const Pinhole<float>& camera = eye.camera;
+  const Vec3f p = camera.ToCamera(position), ray = position - eye.center;
+  const float per_z = 1 / p.z;
+  const float x = camera.fx * p.x * per_z + camera.cx, y = camera.fy * p.y * per_z + camera.cy;
+  const float margin = Min(Min(x, float(camera.width) - x), Min(y, float(camera.height) - y));
+  return {Min(p.z - 1e-3F * radius, margin) > 0 ? Square(radius * per_z) : 0,
+          ShBasis(ray * (1 / (Length(ray) + 1e-30F)))};
+}
+
+// Some Gaussians side by side, so that a loop over them vectorises.
+struct Batch {
+  static constexpr size_t kSize = 16;
+  using Floats = std::array<float, kSize>;
+
+  Floats x{}, y{}, z{};
+  Floats weights{};
+  std::array<Floats, kMaxShCount> bases{};
+};
+
+WIDE_CPU_KERNEL void SumGlimpses(std::span<const Sightings::Eye> eyes, float radius,
+                                 Batch& __restrict batch) {
+  for (const Sightings::Eye& eye : eyes) {
+#pragma GCC unroll 1
+    for (size_t i = 0; i < Batch::kSize; ++i) {
+      const auto [weight, basis] = GlimpseOf(eye, radius, {batch.x[i], batch.y[i], batch.z[i]});
+      batch.weights[i] += weight;
+#pragma GCC unroll 16
+      for (int k = 0; k < kMaxShCount; ++k) batch.bases[k][i] += weight * basis[k];
+    }
+  }
+}
+
+}  // namespace
 
 Sightings::Sightings(const Model& model, const std::vector<NamedCamera>& cameras) : model_(model) {
   constexpr size_t kMaxEyes = 48;
@@ -18,29 +60,32 @@ Sightings::Sightings(const Model& model, const std::vector<NamedCamera>& cameras
   radius_ = static_cast<float>(bulk.radius);
 }
 
-template <typename Visit>
-void Sightings::ForEachView(size_t gaussian, Visit visit) const {
-  const Vec3f position = model_.position[gaussian];
-  for (const auto& [camera, center] : eyes_) {
-    const Vec3f p = camera.ToCamera(position);
-    if (!(p.z > 1e-3F * radius_)) continue;
-    const Vec2<float> pixel = camera.ToPixel(p);
-    if (Min(pixel.x, pixel.y) < 0 || pixel.x > camera.width || pixel.y > camera.height) continue;
-    visit(Square(radius_ / p.z), ShBasis(Normalized(position - center)));
+void Sightings::Find(size_t first, std::span<Sighting> sightings) const {
+  for (size_t start = 0; start < sightings.size(); start += Batch::kSize) {
+    const size_t count = Min(Batch::kSize, sightings.size() - start);
+    Batch batch;
+    for (size_t i = 0; i < count; ++i) {
+      const Vec3f position = model_.position[first + start + i];
+      batch.x[i] = position.x;
+      batch.y[i] = position.y;
+      batch.z[i] = position.z;
+    }
+    SumGlimpses(eyes_, radius_, batch);
+    for (size_t i = 0; i < count; ++i) {
+      ShValues<float> bases;
+      for (int k = 0; k < kMaxShCount; ++k) bases[k] = batch.bases[k][i];
+      sightings[start + i] = Conclude(first + start + i, batch.weights[i], bases);
+    }
   }
 }
 
-Sighting Sightings::Of(size_t gaussian) const {
+Sighting Sightings::Conclude(size_t gaussian, float closeness, const ShValues<float>& bases) const {
   // What none of the sampled cameras sees may yet be seen from elsewhere.
   constexpr float kUnseenShare = 0.02F;
   // Even a narrow cone of views is wider than the sample shows.
   constexpr float kLeastSpread = 0.1F;
-  Sighting sighting;
-  float closeness = 0, spread = 1 + kLeastSpread;
-  ForEachView(gaussian, [&](float weight, const ShValues<float>& basis) {
-    for (int k = 0; k < kMaxShCount; ++k) sighting.mean_basis[k] += weight * basis[k];
-    closeness += weight;
-  });
+  Sighting sighting = {.mean_basis = bases};
+  float spread = 1 + kLeastSpread;
   if (closeness > 0) {
     for (int k = 1; k < kMaxShCount; ++k) {
       sighting.mean_basis[k] /= closeness;
@@ -65,13 +110,16 @@ ShMatrix Sightings::ErrorMetric() const {
   const int count = static_cast<int>(model_.sh_count());
   ShMatrix covariance{};
   for (size_t i = 0; i < model_.size(); i += CeilDiv(model_.size(), kSamples)) {
-    const ShValues<float> mean = Of(i).mean_basis;
-    ForEachView(i, [&](float /*weight*/, const ShValues<float>& basis) {
-      for (int j = 1; j < count; ++j) {
+    Sighting sighting;
+    Find(i, {&sighting, 1});
+    const ShValues<float>& mean = sighting.mean_basis;
+    for (const Eye& eye : eyes_) {
+      const auto [weight, basis] = GlimpseOf(eye, radius_, model_.position[i]);
+      for (int j = 1; weight > 0 && j < count; ++j) {
         for (int k = 1; k < count; ++k)
           covariance[j][k] += (basis[j] - mean[j]) * (basis[k] - mean[k]);
       }
-    });
+    }
   }
   float typical = 1e-3F;
   for (int j = 1; j < count; ++j) typical += covariance[j][j] / static_cast<float>(count);

@@ -1,6 +1,7 @@
 // How a model's Gaussians are likely to be seen, so that a lossy format can spend its bits there.
 #pragma once
 
+#include <span>
 #include <vector>
 
 #include "core/model/cameras.h"
@@ -20,21 +21,21 @@ class Sightings {
   // Without cameras, the model is taken to be seen from near its middle. It must outlive this.
   Sightings(const Model& model, const std::vector<NamedCamera>& cameras);
 
-  Sighting Of(size_t gaussian) const;
+  // Of the Gaussians from `first` on.
+  void Find(size_t first, std::span<Sighting> sightings) const;
 
   // Rows r for which the sum of Dot(r, e)^2 is how much an error e in the higher SH typically
   // varies from view to view. Most captures cover few directions, so many errors never show.
   ShMatrix ErrorMetric() const;
 
- private:
   struct Eye {
     Pinhole<float> camera;
     Vec3f center;
   };
 
-  // Calls visit(weight, basis) for each eye that has the Gaussian in view.
-  template <typename Visit>
-  void ForEachView(size_t gaussian, Visit visit) const;
+ private:
+  // From the sums over the eyes that have it in view: of their weights, and their weighted bases.
+  Sighting Conclude(size_t gaussian, float closeness, const ShValues<float>& bases) const;
 
   const Model& model_;
   std::vector<Eye> eyes_;

@@ -153,12 +153,23 @@ Vec3f LookUp(const SogCodes::Levels& levels, Texel texel) {
   return {levels[texel[0]], levels[texel[1]], levels[texel[2]]};
 }
 
-// A palette's entries, from where distance is visible error back to SH.
+// Takes higher SH to where distance is visible error.
+PaletteRow AsVisible(const Vec3f* sh, const ShMatrix& metric, size_t terms) {
+  PaletteRow row{};
+  for (size_t j = 1; j <= terms; ++j) {
+    Vec3f sum{};
+    for (size_t k = j; k <= terms; ++k) sum += sh[k] * metric[j][k];
+    std::memcpy(&row[3 * (j - 1)], &sum, sizeof(sum));
+  }
+  return row;
+}
+
+// A palette's entries, from there back to SH.
 std::vector<Vec3f> EntriesAsSh(const Palette& palette, const ShMatrix& metric, size_t terms) {
-  std::vector<Vec3f> entries(palette.entries.size() / 3);
-  std::memcpy(entries.data(), palette.entries.data(), entries.size() * sizeof(Vec3f));
-  ParallelFor(entries.size() / terms, [&](size_t i) {
+  std::vector<Vec3f> entries(palette.entries.size() * terms);
+  ParallelFor(palette.entries.size(), [&](size_t i) {
     Vec3f* entry = &entries[i * terms];
+    std::memcpy(entry, palette.entries[i].data(), terms * sizeof(Vec3f));
     for (size_t j = terms; j > 0; --j) {
       for (size_t k = j + 1; k <= terms; ++k) entry[j - 1] += entry[k - 1] * -metric[j][k];
       entry[j - 1] = entry[j - 1] * (1 / metric[j][j]);
@@ -199,18 +210,18 @@ std::vector<Vec3f> SogCodes::CodeHigherSh(const Model& model,
   const ShMatrix metric = sightings.ErrorMetric();
   // Vectors would clear these, on one core.
   Bytes seen_bytes(model.size() * sizeof(Sighting));
-  Bytes visible_bytes(model.size() * terms * sizeof(Vec3f));
+  Bytes visible_bytes((model.size() + 1) * sizeof(PaletteRow));
   auto* const seen = reinterpret_cast<Sighting*>(seen_bytes.data());
-  auto* const visible = reinterpret_cast<Vec3f*>(visible_bytes.data());
-  WeightedVectors vectors = {&visible->x, 3 * terms, 3 * terms, std::vector<float>(model.size())};
-  ParallelFor(model.size(), [&](size_t i) {
-    seen[i] = sightings.Of(i);
-    vectors.weights[i] =
-        shape.weights.empty() ? seen[i].prominence : shape.weights[i] * seen[i].spread;
-    for (size_t j = 1; j <= terms; ++j) {
-      Vec3f sum{};
-      for (size_t k = j; k <= terms; ++k) sum += model.sh[i * (terms + 1) + k] * metric[j][k];
-      visible[i * terms + j - 1] = sum;
+  void* start = visible_bytes.data();
+  size_t room = visible_bytes.size();
+  auto* const visible = static_cast<PaletteRow*>(std::align(alignof(PaletteRow), 1, start, room));
+  WeightedVectors vectors = {visible, 3 * terms, std::vector<float>(model.size())};
+  ParallelRanges(model.size(), /*grain=*/4096, [&](size_t begin, size_t end) {
+    sightings.Find(begin, std::span(seen + begin, seen + end));
+    for (size_t i = begin; i < end; ++i) {
+      vectors.weights[i] =
+          shape.weights.empty() ? seen[i].prominence : shape.weights[i] * seen[i].spread;
+      visible[i] = AsVisible(&model.sh[i * (terms + 1)], metric, terms);
     }
   });
   const Palette palette = BuildPalette(vectors, shape.size);
