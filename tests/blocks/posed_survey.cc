@@ -6,12 +6,29 @@
 #include "common/status_macros.h"
 #include "core/capture/writers/pose_files.h"
 #include "core/image/photo_codec.h"
+#include "core/image/photo_ops.h"
 #include "core/math/random.h"
 #include "tests/posing/town.h"
 
 namespace splatkiln::posing {
+namespace {
 
-absl::Status WritePosedSurvey(int photos, int width, const std::filesystem::path& folder) {
+Interpolator Enlarger(int width, int height, double factor) {
+  const int columns = int(width * factor), rows = int(height * factor);
+  std::vector<Vec2<float>> sources;
+  for (int y = 0; y < rows; ++y) {
+    for (int x = 0; x < columns; ++x) {
+      sources.push_back(
+          {float((x + 0.5) * width / columns - 0.5), float((y + 0.5) * height / rows - 0.5)});
+    }
+  }
+  return {columns, std::move(sources)};
+}
+
+}  // namespace
+
+absl::Status WritePosedSurvey(int photos, int width, const std::filesystem::path& folder,
+                              double enlargement) {
   constexpr int kPointsPerPhoto = 40;
   const Optics optics = PlainLens(width, width * 3 / 4);
   const std::vector<Shot> shots = Survey(photos, optics);
@@ -22,6 +39,7 @@ absl::Status WritePosedSurvey(int photos, int width, const std::filesystem::path
   Reconstruction survey = {.lenses = {lens},
                            .photos = std::vector<PosedPhoto>(shots.size()),
                            .points = std::vector<SeedPoint>(shots.size() * kPointsPerPhoto)};
+  const Interpolator enlarge = Enlarger(optics.width, optics.height, enlargement);
   RETURN_IF_ERROR(MakeFolders(folder / "images"));
   RETURN_IF_ERROR(ForEachInParallel(shots.size(), {}, [&](size_t i) -> absl::Status {
     const Pose& pose = shots[i].pose;
@@ -36,7 +54,8 @@ absl::Status WritePosedSurvey(int photos, int width, const std::filesystem::path
       survey.points[point] = {pose.center + ray * Town().Distance(pose.center, ray),
                               {rgb[0], rgb[1], rgb[2]}};
     }
-    ASSIGN_OR_RETURN(const std::string jpeg, EncodeJpeg(photo, 90));
+    ASSIGN_OR_RETURN(const std::string jpeg,
+                     EncodeJpeg(enlargement == 1 ? photo : enlarge(photo), 90));
     return WriteAt(folder / "images" / survey.photos[i].name, 0, jpeg);
   }));
   ASSIGN_OR_RETURN(const NamedFiles model, ColmapFiles(survey));
