@@ -14,10 +14,12 @@ PhotoBytes PhotoAt(const Photo& photo, const char* memory) {
           next(photo.alpha), next(photo.weight), next(photo.shift)};
 }
 
-absl::Status CopyPhoto(const Photo& photo, char* memory, cudaStream_t stream) {
+absl::Status CopyPhoto(const Photo& photo, char* memory, cudaStream_t stream, Uploader* uploader) {
   for (const auto* part : {&photo.rgb, &photo.alpha, &photo.weight, &photo.shift}) {
     if (part->empty()) continue;
-    CUDA_TRY(cudaMemcpyAsync(memory, part->data(), part->size(), cudaMemcpyHostToDevice, stream));
+    RETURN_IF_ERROR(uploader != nullptr ? uploader->Copy(*part, memory, stream)
+                                        : Copy(stream, reinterpret_cast<const char*>(part->data()),
+                                               part->size(), memory));
     memory += part->size();
   }
   return absl::OkStatus();
@@ -95,7 +97,7 @@ absl::StatusOr<PhotoBytes> PhotoCache::AcquireAlso(int view, cudaStream_t stream
   const bool stays = size_t(view) < resident_.size();
   if (stays && resident_[view].photo) return *resident_[view].photo;
   if (!stays && Holds(ring_, view)) return UseSlot(view).photo;
-  // A copy from pageable memory has read all of it when the call returns.
+  // Either way of copying has read all of it when the call returns.
   ASSIGN_OR_RETURN(const HeldPhoto pixels, ahead_.Take(views_[view]));
   const Photo& photo = *pixels;
   char* memory = nullptr;
@@ -109,7 +111,9 @@ absl::StatusOr<PhotoBytes> PhotoCache::AcquireAlso(int view, cudaStream_t stream
     slot.photo = PhotoAt(photo, memory);
     CUDA_TRY(cudaStreamWaitEvent(copy_stream_.get(), slot.released.get()));
   }
-  RETURN_IF_ERROR(CopyPhoto(photo, memory, copy_stream_.get()));
+  // The decoders leave no core to help with copying.
+  RETURN_IF_ERROR(
+      CopyPhoto(photo, memory, copy_stream_.get(), outruns_decoding_ ? nullptr : &uploader_));
   CUDA_TRY(cudaEventRecord(copied_.get(), copy_stream_.get()));
   CUDA_TRY(cudaStreamWaitEvent(stream, copied_.get()));
   return PhotoAt(photo, memory);

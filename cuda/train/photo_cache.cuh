@@ -9,12 +9,14 @@
 #include "core/math/photo_sample.h"
 #include "cuda/runtime/runtime.cuh"
 #include "cuda/train/step_clock.cuh"
+#include "cuda/train/uploader.cuh"
 
 namespace splatkiln::gpu {
 
 // Where the photo's bytes lie once CopyPhoto has put them at `memory`.
 PhotoBytes PhotoAt(const Photo& photo, const char* memory);
-absl::Status CopyPhoto(const Photo& photo, char* memory, cudaStream_t stream);
+absl::Status CopyPhoto(const Photo& photo, char* memory, cudaStream_t stream,
+                       Uploader* uploader = nullptr);
 
 // Keeps as many training photos on the device as fit, and streams the rest through a few slots.
 // Each is copied when first wanted, on a stream of its own, while earlier steps still run. If some
@@ -76,6 +78,7 @@ class PhotoCache {
   bool outruns_decoding_ = false;
   StepClock clock_;
   std::vector<Slot*> slots_in_use_;
+  Uploader uploader_;
   Stream copy_stream_;
   Event copied_;
   absl::Span<const Step> expected_;  // By the next call of Expect.
