@@ -260,6 +260,7 @@ PhotoFormat PhotoFormatOf(std::string_view bytes) {
 }
 
 absl::StatusOr<std::string> EncodePng(const Photo& photo) {
+  constexpr int kRunLengthsOnly = 3;  // zlib's Z_RLE.
   std::vector<uint8_t> rgba(4 * photo.alpha.size());
   for (size_t i = 0; i < photo.alpha.size(); ++i) {
     std::copy_n(&photo.rgb[3 * i], 3, &rgba[4 * i]);
@@ -272,6 +273,9 @@ absl::StatusOr<std::string> EncodePng(const Photo& photo) {
   const auto encoder = Own(spng_ctx_new(SPNG_CTX_ENCODER), spng_ctx_free);
   spng_set_option(encoder.get(), SPNG_ENCODE_TO_BUFFER, 1);
   spng_set_option(encoder.get(), SPNG_IMG_COMPRESSION_LEVEL, 2);
+  // Trying every filter and searching for repeats more than doubles the time, to save an eighth.
+  spng_set_option(encoder.get(), SPNG_FILTER_CHOICE, SPNG_FILTER_CHOICE_UP);
+  spng_set_option(encoder.get(), SPNG_IMG_COMPRESSION_STRATEGY, kRunLengthsOnly);
   spng_set_ihdr(encoder.get(), &header);
   int error = spng_encode_image(encoder.get(), pixels.data(), pixels.size(), SPNG_FMT_PNG,
                                 SPNG_ENCODE_FINALIZE);

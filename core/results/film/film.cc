@@ -62,7 +62,7 @@ absl::StatusOr<FedProgram> StartVideo(const Film& film, const fs::path& path) {
       absl::StrFormat("ffmpeg -nostdin -loglevel error -y -f rawvideo -pixel_format rgb24 "
                       "-video_size %dx%d -framerate %g -i pipe:0 -vf scale=out_color_matrix=bt709 "
                       "-colorspace bt709 -color_primaries bt709 -color_trc iec61966-2-1 -c:v "
-                      "libx264 -preset fast -crf 18 -pix_fmt yuv420p -movflags +faststart",
+                      "libx264 -preset veryfast -crf 16 -pix_fmt yuv420p -movflags +faststart",
                       film.width, film.height, film.frames_per_second),
       ' ');
   command.push_back("file:" + path.string());
