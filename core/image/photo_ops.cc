@@ -88,6 +88,16 @@ Photo Interpolator::operator()(const Photo& photo) const {
   });
 }
 
+Photo SoftenPhoto(const Photo& photo, double reduction) {
+  // The variance by which a reduced pixel exceeds the photo's own, and a little for the bicubic
+  // sampling that follows, which sharpens.
+  const auto side = float(Min(1 / 3.0, (Square(reduction) - 0.5) / 24));
+  const std::vector<float> taps = {side, 1 - 2 * side, side};
+  return WarpPhoto(photo, photo.width, photo.height, [&](const cv::Mat& from, cv::Mat& to) {
+    cv::sepFilter2D(from, to, -1, taps, taps, {-1, -1}, 0, cv::BORDER_REPLICATE);
+  });
+}
+
 Photo ResizePhoto(Photo photo, int width, int height) {
   if (photo.width == width && photo.height == height && photo.shift.empty()) return photo;
   Photo resized = WarpPhoto(photo, width, height, [](const cv::Mat& from, cv::Mat& to) {

@@ -25,6 +25,9 @@ class Interpolator {
   std::vector<Vec2<float>> between_;
 };
 
+// At the same size, but with the detail that ResizePhoto leaves at 1 / `reduction` of it, up to 3.
+Photo SoftenPhoto(const Photo& photo, double reduction);
+
 // Each new pixel is the mean of the area that it covers, and has no shift.
 Photo ResizePhoto(Photo photo, int width, int height);
 

@@ -236,6 +236,23 @@ TEST_F(LensProjectTest, AnOddSizeCostsAReducedPhotoNoSharpness) {
   EXPECT_NEAR(psnr(161, 121), psnr(160, 120), 1.5);
 }
 
+TEST_F(LensProjectTest, AMildLensIsReducedFaithfullyByAnyFactor) {
+  Write(kColmapBinary, {.width = 160,
+                        .height = 120,
+                        .photos = 2,
+                        .points = 10,
+                        .lens_model = "SIMPLE_RADIAL",
+                        .lens_parameters = {140, 80, 60, -0.05}});
+  for (const int width : {150, 120, 80, 56}) {
+    const View view = Load({.eval = true, .resolution = width}).test.at(0);
+    const Camera fine = view.camera.Resized(3 * view.photo.width, 3 * view.photo.height);
+    EXPECT_GT(Psnr(view.photo, ResizePhoto(TraceExampleView({}, fine).photo, view.photo.width,
+                                           view.photo.height)),
+              43.5)
+        << width;
+  }
+}
+
 TEST_F(LensProjectTest, AnAbsurdLensIsReported) {
   Write(kColmapText);
   WriteText(Model("cameras.txt"), "1 SIMPLE_RADIAL 48 32 40 24 16 -4");

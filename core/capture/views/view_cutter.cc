@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <cmath>
+#include <numbers>
 #include <opencv2/core.hpp>
 #include <utility>
 
@@ -42,10 +43,20 @@ void TraceRow(const ViewPlan& plan, const Camera& view, int y, const auto& found
   }
 }
 
+// Whether a pixel in the view's corner covers about as much of the photo as one in its middle.
+bool IsMild(const ViewPlan& plan, const Camera& view) {
+  constexpr double kMostStretch = 0.2;
+  const auto corner = plan.SourcePixel(view, 1, 1), inner = plan.SourcePixel(view, 2, 2);
+  return plan.views().size() == 1 && corner && inner &&
+         std::abs(std::hypot(inner->x - corner->x, inner->y - corner->y) / std::numbers::sqrt2 -
+                  1) < kMostStretch;
+}
+
 }  // namespace
 
 ViewCutter::ViewCutter(const ViewPlan& plan, const Camera& view, int photo_width, int photo_height)
-    : fineness_(photo_width > plan.lens().width ? kFiner : 1),
+    : softening_(IsMild(plan, view) ? Max(1.0, 1.0 * photo_width / plan.lens().width) : 1),
+      fineness_(photo_width > plan.lens().width && softening_ == 1 ? kFiner : 1),
       width_(fineness_ * view.width),
       height_(fineness_ * view.height),
       seen_(static_cast<size_t>(width_) * height_) {
@@ -61,7 +72,7 @@ ViewCutter::ViewCutter(const ViewPlan& plan, const Camera& view, int photo_width
       seen_[i] = 255;
     });
   });
-  if (fineness_ == 1) {
+  if (photo_width <= plan.lens().width) {
     std::vector<Vec2<float>> shifted = sources;
     shifts_.assign(sources.size(), PackShift({}));
     ForEachRow(height_ - 1, [&](int y) {
@@ -100,7 +111,8 @@ Vec2<float> ViewCutter::ShiftOntoPhoto(const std::vector<Vec2<float>>& sources, 
 
 Photo ViewCutter::Cut(const Photo& photo, Sampling sampling) const {
   const bool shifted = sampling == Sampling::kShifted && !shifts_.empty();
-  Photo view = (shifted ? shifted_ : centered_)(photo);
+  Photo view = softening_ > 1 ? centered_(SoftenPhoto(photo, softening_))
+                              : (shifted ? shifted_ : centered_)(photo);
   MultiplyPlane(view.weight, seen_);
   view = ResizePhoto(std::move(view), width_ / fineness_, height_ / fineness_);
   if (shifted) view.shift = shifts_;

@@ -19,7 +19,7 @@ enum class Sampling {
 class ViewCutter {
  public:
   // From photos that are larger than the plan's lens, it cuts a view this many times finer and
-  // reduces that, without shifts.
+  // reduces that, without shifts. Through a mild lens, softening the photo first does the same.
   static constexpr int kFiner = 2;
 
   ViewCutter(const ViewPlan& plan, const Camera& view, int photo_width, int photo_height);
@@ -31,6 +31,7 @@ class ViewCutter {
   // Sets the shift of pixel `i`, and returns its source after that shift.
   Vec2<float> ShiftOntoPhoto(const std::vector<Vec2<float>>& sources, size_t i);
 
+  double softening_;               // For SoftenPhoto; 1 for none.
   int fineness_, width_, height_;  // The size is that of the finer view.
   Interpolator centered_, shifted_;
   std::vector<uint8_t> seen_, shifts_;
