@@ -107,7 +107,7 @@ TEST(Focus, AModelGrowsMoreThere) {
       {.width = 48, .height = 36, .photos = 12, .points = 300, .scale = 10, .origin = {70, 0, 0}});
   const Recipe recipe = Must(
       MakeRecipe(Preset::kFast, scene,
-                 {{"iterations", 100}, {"densification_interval", 10}, {"target_gaussians", 600}}));
+                 {{"iterations", 100}, {"densification_interval", 10}, {"target_gaussians", 800}}));
   Region<double> half;
   half.min.x = 70;
   const auto grown_in_half = [&] {
