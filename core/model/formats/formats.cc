@@ -13,6 +13,7 @@
 #include "core/model/edits.h"
 #include "core/model/formats/codecs.h"
 #include "core/model/formats/paper_folder.h"
+#include "core/model/formats/ply.h"
 
 namespace splatkiln {
 namespace {
@@ -158,6 +159,9 @@ absl::StatusOr<Encoded> EncodeModel(const Model& model, const fs::path& path,
 absl::Status WriteModel(const Model& model, const fs::path& path,
                         std::vector<std::string>& warnings,
                         const std::vector<NamedCamera>& cameras) {
+  ASSIGN_OR_RETURN(const Format format, FormatOf(path));
+  // The largest format is never whole in memory.
+  if (model.size() > 0 && format.encode == NoCameras<EncodePly>) return WritePly(model, path);
   ASSIGN_OR_RETURN(const Encoded encoded, EncodeModel(model, path, warnings, cameras));
   return WriteFileAtomically(path, {encoded.head, encoded.body.view()});
 }

@@ -1,7 +1,7 @@
 #include "core/model/formats/ply.h"
 
 #include "absl/strings/str_cat.h"
-#include "common/atomic_file.h"
+#include "common/atomic_stream.h"
 #include "common/parallel.h"
 #include "common/status_macros.h"
 #include "core/model/formats/codecs.h"
@@ -34,6 +34,37 @@ absl::StatusOr<ColorColumns> FindColors(const PlyFile& file) {
     if (SampledMedian(rows, [&](size_t i) { return green[i] > 2 ? 1.0F : 0.0F; }) == 0) white = 1;
   }
   return ColorColumns{*rgb, white / 2, DcFromColor(1.5F) / white};
+}
+
+std::string HeaderOf(const Model& model) {
+  // The paper's viewer takes the count from the third line, so comments come after it.
+  return absl::StrCat(
+      kPlyOpening, "element vertex ", model.size(), "\n", CommentLines(model),
+      PropertyLines("float", "x y z nx ny nz f_dc_0 f_dc_1 f_dc_2"),
+      RestPropertyLines("float", model),
+      PropertyLines("float", "opacity scale_0 scale_1 scale_2 rot_0 rot_1 rot_2 rot_3"),
+      "end_header\n");
+}
+
+size_t RowBytes(const Model& model) {
+  return (3 + model.sh_count()) * sizeof(Vec3f) + sizeof(float) + sizeof(Quatf);
+}
+
+void StoreRows(const Model& model, size_t first, size_t count, char* rows) {
+  const size_t sh_count = model.sh_count(), row_bytes = RowBytes(model);
+  ParallelFor(count, [&](size_t row) {
+    const size_t i = first + row;
+    const Vec3f* sh = &model.sh[i * sh_count];
+    char* to = StoreBytes(rows + row * row_bytes, model.position[i]);
+    to = StoreBytes(to, Vec3f{});  // The normal.
+    to = StoreBytes(to, sh[0]);
+    for (size_t k = 1; k < sh_count; ++k) to = StoreBytes(to, sh[k].x);
+    for (size_t k = 1; k < sh_count; ++k) to = StoreBytes(to, sh[k].y);
+    for (size_t k = 1; k < sh_count; ++k) to = StoreBytes(to, sh[k].z);
+    to = StoreBytes(to, model.opacity_logit[i]);
+    to = StoreBytes(to, model.log_scale[i]);
+    StoreBytes(to, model.rotation[i]);
+  });
 }
 
 }  // namespace
@@ -83,34 +114,23 @@ absl::StatusOr<Model> DecodePly(const PlyFile& file) {
 }
 
 absl::StatusOr<Encoded> EncodePly(const Model& model) {
-  // The paper's viewer takes the count from the third line, so comments come after it.
-  const std::string header = absl::StrCat(
-      kPlyOpening, "element vertex ", model.size(), "\n", CommentLines(model),
-      PropertyLines("float", "x y z nx ny nz f_dc_0 f_dc_1 f_dc_2"),
-      RestPropertyLines("float", model),
-      PropertyLines("float", "opacity scale_0 scale_1 scale_2 rot_0 rot_1 rot_2 rot_3"),
-      "end_header\n");
-  const size_t sh_count = model.sh_count();
-  const size_t row_bytes = (3 + sh_count) * sizeof(Vec3f) + sizeof(float) + sizeof(Quatf);
-  Bytes rows(model.size() * row_bytes);
-  ParallelFor(model.size(), [&](size_t i) {
-    const Vec3f* sh = &model.sh[i * sh_count];
-    char* to = StoreBytes(rows.data() + i * row_bytes, model.position[i]);
-    to = StoreBytes(to, Vec3f{});  // The normal.
-    to = StoreBytes(to, sh[0]);
-    for (size_t k = 1; k < sh_count; ++k) to = StoreBytes(to, sh[k].x);
-    for (size_t k = 1; k < sh_count; ++k) to = StoreBytes(to, sh[k].y);
-    for (size_t k = 1; k < sh_count; ++k) to = StoreBytes(to, sh[k].z);
-    to = StoreBytes(to, model.opacity_logit[i]);
-    to = StoreBytes(to, model.log_scale[i]);
-    StoreBytes(to, model.rotation[i]);
-  });
-  return Encoded{header, std::move(rows), {}};
+  Bytes rows(model.size() * RowBytes(model));
+  StoreRows(model, 0, model.size(), rows.data());
+  return Encoded{HeaderOf(model), std::move(rows), {}};
 }
 
 absl::Status WritePly(const Model& model, const std::filesystem::path& path) {
-  ASSIGN_OR_RETURN(const Encoded encoded, EncodePly(model));
-  return WriteFileAtomically(path, {encoded.head, encoded.body.view()});
+  constexpr size_t kRowsAtOnce = 1 << 16;
+  return StreamFileAtomically(path, [&](AppendToFile append) -> absl::Status {
+    RETURN_IF_ERROR(append(HeaderOf(model)));
+    Bytes rows(Min(kRowsAtOnce, model.size()) * RowBytes(model));
+    for (size_t first = 0; first < model.size(); first += kRowsAtOnce) {
+      const size_t count = Min(kRowsAtOnce, model.size() - first);
+      StoreRows(model, first, count, rows.data());
+      RETURN_IF_ERROR(append(rows.view().substr(0, count * RowBytes(model))));
+    }
+    return absl::OkStatus();
+  });
 }
 
 absl::StatusOr<Model> ReadPly(const std::filesystem::path& path) {
