@@ -36,7 +36,7 @@ Parcel ParcelOfModel(const fs::path& model) {
 absl::StatusOr<fs::path> ResolveInput(const std::string& role, const fs::path& given) {
   fs::path path = given;
   if (role == "model") {
-    ASSIGN_OR_RETURN(path, FindModelFile(given));
+    path = FindModelFile(given).value_or(given);  // Whoever opens it says what is wrong.
     // An unzipped SOG is all of its folder.
     if (path.extension() == ".json") path = fs::absolute(path).parent_path();
   }
@@ -48,7 +48,10 @@ absl::StatusOr<fs::path> ResolveInput(const std::string& role, const fs::path& g
 
 absl::StatusOr<Parcel> ParcelOf(const std::string& role, const fs::path& input) {
   const bool is_folder = fs::is_directory(input);
-  if (role == "model" && !is_folder) return ParcelOfModel(input);
+  if (role == "model") {
+    if (!is_folder) return ParcelOfModel(input);
+    RETURN_IF_ERROR(FindModelFile(input).status());
+  }
   Parcel parcel = {is_folder ? input : input.parent_path(), {input.filename()}};
   // A scene's transforms.json brings its folder along.
   if (is_folder || (role == "scene" && input.extension() == ".json")) {
