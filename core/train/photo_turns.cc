@@ -11,27 +11,33 @@ constexpr int kMostRepeats = 3;  // For each turn.
 }  // namespace
 
 PhotoTurns::PhotoTurns(absl::Span<const View> views, int total_steps, int steps_done)
-    : views_(int(views.size())),
+    : views_(views),
       total_steps_(total_steps),
       on_demand_(std::ranges::any_of(views, [](const View& view) { return !!view.source; })),
       turn_(steps_done),
       weighed_at_(steps_done) {}
 
 Step PhotoTurns::Next(Schedule& schedule, int step) {
+  const Step next = schedule.StepAt(step, NextView(schedule, step));
+  resolution_ = 1.0 * next.viewpoint.camera.width / views_[next.view].camera.width;
+  return next;
+}
+
+int PhotoTurns::NextView(Schedule& schedule, int step) {
   // However short the run, every photo gets a turn.
-  const bool has_steps_to_spare = total_steps_ - step >= views_ - turn_;
+  const bool has_steps_to_spare = total_steps_ - step >= std::ssize(views_) - turn_;
   if (owed_repeats_ >= 1 && latest_.size() > kMostRepeats && has_steps_to_spare) {
     --owed_repeats_;
     // The longer ago, the less it is like one step of twice the size.
     const size_t age = (latest_.size() - 1) * (kMostRepeats - repeats_in_turn_++) / kMostRepeats;
-    return schedule.StepAt(step, latest_[age]);
+    return latest_[age];
   }
   repeats_in_turn_ = 0;
   owed_repeats_ = std::fmod(owed_repeats_, 1) + (steps_per_turn_ - 1);
   const int view = schedule.ViewAt(++turn_);
   latest_.push_front(view);
   latest_.resize(std::min(latest_.size(), most_latest_));
-  return schedule.StepAt(step, view);
+  return view;
 }
 
 std::vector<Step> PhotoTurns::Coming(Schedule& schedule, int step) const {
@@ -43,18 +49,22 @@ std::vector<Step> PhotoTurns::Coming(Schedule& schedule, int step) const {
 }
 
 void PhotoTurns::Pace(const SessionStatus& status, double seconds_per_step) {
-  constexpr double kTolerated = 1.15;  // A new photo teaches more, and is worth a short wait.
   most_latest_ = status.latest_photos;
   may_lag_ |= most_latest_ > 0;
   if (status.step_seconds == 0) return;
-  constexpr double kMostSlowdown = 1.7;  // One run's may be a hiccup.
-  const double slowdown = std::min(seconds_per_step / status.step_seconds, kMostSlowdown);
-  steps_per_turn_ = std::clamp(steps_per_turn_ * slowdown / kTolerated, 1.0, 1.0 + kMostRepeats);
+  // A new photo teaches more, and is worth a short wait. Steps on small pictures may wait as long
+  // as later ones take, since the model grows by what they show.
+  constexpr double kTolerated = 1.15;
+  constexpr double kMostChange = 1.5;  // One run's wait may be a hiccup.
+  const double excess = seconds_per_step / (kTolerated * status.step_seconds / resolution_);
+  steps_per_turn_ =
+      std::clamp(steps_per_turn_ * std::min(excess, kMostChange), 1.0, 1.0 + kMostRepeats);
 }
 
 void PhotoTurns::AwaitWholePass(RefineRule& rule) {
   if (!may_lag_ || rule.min_weight == 0) return;
-  if (turn_ >= (CeilDiv(weighed_at_, views_) + 1) * views_) {
+  const int pass = int(views_.size());
+  if (turn_ >= (CeilDiv(weighed_at_, pass) + 1) * pass) {
     weighed_at_ = turn_;
   } else {
     rule.min_weight = 0;

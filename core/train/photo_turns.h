@@ -25,12 +25,16 @@ class PhotoTurns {
   void AwaitWholePass(RefineRule& rule);
 
  private:
-  int views_, total_steps_;
+  int NextView(Schedule& schedule, int step);
+
+  absl::Span<const View> views_;
+  int total_steps_;
   bool on_demand_;
   int turn_;        // In the schedule's order.
   int weighed_at_;  // A turn.
   bool may_lag_ = false;
   double steps_per_turn_ = 1;
+  double resolution_ = 1;  // Of the last step, as a share of each side.
   double owed_repeats_ = 0;
   int repeats_in_turn_ = 0;
   std::deque<int> latest_;  // The views that the device holds, newest first.

@@ -97,7 +97,6 @@ absl::StatusOr<PhotoBytes> PhotoCache::AcquireAlso(int view, cudaStream_t stream
   const bool stays = size_t(view) < resident_.size();
   if (stays && resident_[view].photo) return *resident_[view].photo;
   if (!stays && Holds(ring_, view)) return UseSlot(view).photo;
-  // Either way of copying has read all of it when the call returns.
   ASSIGN_OR_RETURN(const HeldPhoto pixels, ahead_.Take(views_[view]));
   const Photo& photo = *pixels;
   char* memory = nullptr;
@@ -111,9 +110,7 @@ absl::StatusOr<PhotoBytes> PhotoCache::AcquireAlso(int view, cudaStream_t stream
     slot.photo = PhotoAt(photo, memory);
     CUDA_TRY(cudaStreamWaitEvent(copy_stream_.get(), slot.released.get()));
   }
-  // The decoders leave no core to help with copying.
-  RETURN_IF_ERROR(
-      CopyPhoto(photo, memory, copy_stream_.get(), outruns_decoding_ ? nullptr : &uploader_));
+  RETURN_IF_ERROR(CopyPhoto(photo, memory, copy_stream_.get(), &uploader_));
   CUDA_TRY(cudaEventRecord(copied_.get(), copy_stream_.get()));
   CUDA_TRY(cudaStreamWaitEvent(stream, copied_.get()));
   return PhotoAt(photo, memory);

@@ -1,13 +1,10 @@
-#include <algorithm>
-#include <cstring>
-
-#include "common/parallel.h"
+#include "common/parallel_copy.h"
 #include "cuda/train/uploader.cuh"
 
 namespace splatkiln::gpu {
 
 absl::Status Uploader::Copy(absl::Span<const uint8_t> bytes, char* to, cudaStream_t stream) {
-  constexpr size_t kBufferBytes = 2 << 20, kBytesPerCore = 256 << 10;
+  constexpr size_t kBufferBytes = 2 << 20;
   if (pinned_ == nullptr) {
     for (Event& event : sent_) {
       ASSIGN_OR_RETURN(event, MakeEvent());
@@ -21,9 +18,7 @@ absl::Status Uploader::Copy(absl::Span<const uint8_t> bytes, char* to, cudaStrea
     const size_t index = next_++ % sent_.size();
     char* buffer = pinned_.get() + index * kBufferBytes;
     CUDA_TRY(cudaEventSynchronize(sent_[index].get()));
-    ParallelRanges(piece.size(), kBytesPerCore, [&](size_t begin, size_t end) {
-      std::memcpy(buffer + begin, piece.data() + begin, end - begin);
-    });
+    ParallelCopy(piece.data(), piece.size(), buffer);
     CUDA_TRY(cudaMemcpyAsync(to + start, buffer, piece.size(), cudaMemcpyHostToDevice, stream));
     CUDA_TRY(cudaEventRecord(sent_[index].get(), stream));
   }

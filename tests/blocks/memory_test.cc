@@ -147,10 +147,11 @@ class PhotoTurnsTest : public OnDemandTest {
   static constexpr int kSteps = 600, kHeld = 5;
 
   // The views of a run on a device whose photos come after `decoding` times a step's own time.
-  std::vector<int> Run(double decoding, int steps = kSteps) {
+  std::vector<int> Run(double decoding, int steps = kSteps, int full_size_at = 0) {
     Write(kColmapBinary, example_);
     const Scene scene = Load({.photo_memory = 1});
-    const Recipe recipe = Must(MakeRecipe(Preset::kFast, scene, {{"iterations", steps}}));
+    const Recipe recipe = Must(MakeRecipe(
+        Preset::kFast, scene, {{"iterations", steps}, {"full_size_iter", full_size_at}}));
     Schedule schedule(recipe, scene, TrainingFrame::Of(scene));
     PhotoTurns turns(scene.train, steps, 0);
     std::vector<int> views;
@@ -182,6 +183,12 @@ class PhotoTurnsTest : public OnDemandTest {
 
 TEST_F(PhotoTurnsTest, NoneIsRepeatedWhileDecodingKeepsUp) {
   Run(/*decoding=*/1.1);
+  EXPECT_EQ(turn_, kSteps);
+}
+
+TEST_F(PhotoTurnsTest, StepsOnSmallPicturesWaitLonger) {
+  example_ = {.width = 256, .height = 256, .photos = 3, .points = 10};
+  Run(/*decoding=*/2, kSteps, /*full_size_at=*/100 * kSteps);
   EXPECT_EQ(turn_, kSteps);
 }
 
