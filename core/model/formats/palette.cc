@@ -22,7 +22,7 @@ using Row = PaletteRow;
 constexpr size_t kMaxWidth = sizeof(Row) / sizeof(float);
 constexpr size_t kLanes = 16;
 constexpr size_t kGroupSize = 256;
-constexpr int kRounds = 8;
+constexpr int kRounds = 7;
 
 // Vectors are visited in no order, and waiting for each would take a quarter of the time. GCC drops
 // a call that only prefetches, unless it is inlined.
@@ -323,6 +323,7 @@ std::vector<double> Average(const WeightedVectors& vectors, size_t size, Palette
   const Binned members(palette.labels.size(), size, [&](size_t i) { return palette.labels[i]; });
   std::vector<double> weights(size);
   const auto average = [&](size_t entry) {
+    for (const uint32_t i : members[entry]) Prefetch(vectors.rows[i]);
     Row sum{};
     for (const uint32_t i : members[entry]) {
       AddScaled(sum, vectors.rows[i], vectors.weights[i]);

@@ -1,5 +1,6 @@
 #include "core/model/formats/sightings.h"
 
+#include "common/parallel.h"
 #include "common/wide_kernel.h"
 #include "core/math/activation.h"
 #include "core/model/layout.h"
@@ -104,21 +105,33 @@ Sighting Sightings::Conclude(size_t gaussian, float closeness, const ShValues<fl
   return sighting;
 }
 
+ShMatrix Sightings::ScatterOfBases(size_t gaussian) const {
+  Sighting sighting;
+  Find(gaussian, {&sighting, 1});
+  const ShValues<float>& mean = sighting.mean_basis;
+  ShMatrix scatter{};
+  for (const Eye& eye : eyes_) {
+    const auto [weight, basis] = GlimpseOf(eye, radius_, model_.position[gaussian]);
+    for (int j = 0; weight > 0 && j < kMaxShCount; ++j) {
+      for (int k = 0; k < kMaxShCount; ++k)
+        scatter[j][k] += (basis[j] - mean[j]) * (basis[k] - mean[k]);
+    }
+  }
+  return scatter;
+}
+
 ShMatrix Sightings::ErrorMetric() const {
   constexpr size_t kSamples = 2000;
   constexpr float kFloor = 0.05F;  // What is left to the directions that no camera took.
   const int count = static_cast<int>(model_.sh_count());
+  const size_t stride = CeilDiv(model_.size(), kSamples);
+  std::vector<ShMatrix> samples(CeilDiv(model_.size(), stride));
+  ParallelFor(
+      samples.size(), [&](size_t i) { samples[i] = ScatterOfBases(i * stride); }, /*grain=*/32);
   ShMatrix covariance{};
-  for (size_t i = 0; i < model_.size(); i += CeilDiv(model_.size(), kSamples)) {
-    Sighting sighting;
-    Find(i, {&sighting, 1});
-    const ShValues<float>& mean = sighting.mean_basis;
-    for (const Eye& eye : eyes_) {
-      const auto [weight, basis] = GlimpseOf(eye, radius_, model_.position[i]);
-      for (int j = 1; weight > 0 && j < count; ++j) {
-        for (int k = 1; k < count; ++k)
-          covariance[j][k] += (basis[j] - mean[j]) * (basis[k] - mean[k]);
-      }
+  for (const ShMatrix& sample : samples) {
+    for (int j = 1; j < count; ++j) {
+      for (int k = 1; k < count; ++k) covariance[j][k] += sample[j][k];
     }
   }
   float typical = 1e-3F;

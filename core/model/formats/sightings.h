@@ -37,6 +37,8 @@ class Sightings {
   // From the sums over the eyes that have it in view: of their weights, and their weighted bases.
   Sighting Conclude(size_t gaussian, float closeness, const ShValues<float>& bases) const;
 
+  ShMatrix ScatterOfBases(size_t gaussian) const;  // About their mean, over those eyes.
+
   const Model& model_;
   std::vector<Eye> eyes_;
   Vec3f middle_;
