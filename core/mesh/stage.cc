@@ -4,6 +4,7 @@
 
 #include "common/parallel.h"
 #include "common/status_macros.h"
+#include "core/capture/small_views.h"
 #include "core/image/photo_ops.h"
 #include "core/math/quantile.h"
 #include "core/math/random.h"
@@ -112,13 +113,15 @@ absl::StatusOr<Stage> SetStage(Renderer& renderer, const std::vector<Shot>& shot
                                const OnProgress& on_progress) {
   constexpr size_t kMostMaps = 320;
   Stage stage = PlaceStage(subject, alone);
-  const size_t count = Min(shots.size(), kMostMaps);
+  std::vector<PhotoId> photo_ids(shots.size());
+  std::ranges::transform(shots, photo_ids.begin(),
+                         [](const Shot& shot) { return shot.view->photo_id; });
+  const std::vector<size_t> chosen = SpreadViews(photo_ids, kMostMaps);
+  const size_t count = chosen.size();
   std::vector<Camera> cameras(count);
   std::vector<absl::StatusOr<HeldPhoto>> photos(count);
   const auto prepare = [&](size_t i) {
-    // Any of its share, since a fixed stride might take the same face of every panorama.
-    const size_t first = i * shots.size() / count, end = (i + 1) * shots.size() / count;
-    const auto& [full, view] = shots[first + Random(i).Bits() % (end - first)];
+    const auto& [full, view] = shots[chosen[i]];
     const double shrink =
         Min(std::sqrt(double(most_pixels) / double(count) / full.width / full.height), 1.0);
     const int width = Max(int(shrink * full.width), 1), height = Max(int(shrink * full.height), 1);
