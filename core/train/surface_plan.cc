@@ -6,18 +6,9 @@
 #include "core/math/pose_change.h"
 #include "core/math/quantile.h"
 #include "core/math/surface.h"
+#include "core/model/cameras.h"
 
 namespace splatkiln {
-namespace {
-
-bool Shows(const Pinhole<float>& camera, Vec3f point) {
-  const Vec3f seen = camera.ToCamera(point);
-  const Vec2<float> pixel = camera.ToPixel(seen);
-  return seen.z > 0 && pixel.x > 0 && pixel.y > 0 && pixel.x < float(camera.width) &&
-         pixel.y < float(camera.height);
-}
-
-}  // namespace
 
 SurfacePlan::SurfacePlan(const Recipe& recipe, const Scene& scene, const TrainingFrame& frame)
     : knobs_(recipe.surface), first_step_(int(recipe.surface.surface_start * recipe.iterations)) {
@@ -67,7 +58,9 @@ std::vector<int> SurfacePlan::FindNeighbors(int view) const {
   for (int i = 0; i < std::ssize(viewpoints_); ++i) {
     const Vec3f other = middle - viewpoints_[i].center;
     const float angle = Degrees(std::atan2(Length(Cross(sight, other)), Dot(sight, other)));
-    if (angle < kNarrowest || angle > kWidest || !Shows(viewpoints_[i].camera, middle)) continue;
+    if (angle < kNarrowest || angle > kWidest ||
+        !PixelOf(viewpoints_[i].camera.As<double>(), middle.As<double>()))
+      continue;
     const float zoom = viewpoints_[i].camera.fx / Length(other) * Length(sight) / camera.fx;
     candidates.emplace_back(std::abs(std::log(angle / kBest)) + 2 * std::abs(std::log(zoom)), i);
   }
@@ -80,7 +73,8 @@ std::vector<int> SurfacePlan::FindNeighbors(int view) const {
 float SurfacePlan::TypicalDepth(const Pinhole<float>& camera) const {
   std::vector<double> depths;
   for (const Vec3f point : points_) {
-    if (Shows(camera, point)) depths.push_back(camera.ToCamera(point).z);
+    if (PixelOf(camera.As<double>(), point.As<double>()))
+      depths.push_back(camera.ToCamera(point).z);
   }
   // Low, since some of those points are hidden. Without any, the frame's unit is the best guess.
   return float(Quantile(std::move(depths), 0.3, 1.0));
