@@ -2,9 +2,11 @@
 // (Radl et al. 2024). A tile's splats come nearly in order, and each pixel repairs the rest.
 #pragma once
 
+#include <bit>
 #include <cstdint>
 #include <cstring>
 
+#include "core/math/sorting_network.h"
 #include "core/math/surface.h"
 
 namespace splatkiln {
@@ -19,52 +21,51 @@ GS_HOST_DEVICE float DepthInTile(const Pinhole<float>& camera, const Falloff<flo
 }
 
 // Holds back a pixel's farthest splats so far. The order is exact unless a splat comes after more
-// than kSize that lie behind it. The caller keeps what it needs of each in one of kSlots slots.
+// than kSize that lie behind it. Splats come in batches, since merging those takes half the
+// comparisons of inserting each. The caller keeps what it needs of a splat in one of kSlots slots,
+// and must see to it that a slot without a splat adds nothing when it is blended.
 class PixelWindow {
  public:
-  static constexpr int kSize = 16, kSlots = kSize + 1;
-  static constexpr int kNone = -1;
+  static constexpr int kSize = 16, kBatch = 8, kSlots = kSize + kBatch;
 
   GS_HOST_DEVICE PixelWindow() {
     GS_UNROLL
-    for (int i = 0; i < kSize; ++i) keys_[i] = kVacant | i;
+    for (int i = 0; i < kBatch; ++i) batch_.at[i] = kVacant | (kSlots - 1 - i);
+    GS_UNROLL
+    for (int i = 0; i < kSize; ++i) held_.at[i] = kVacant | (kSize - 1 - i);
   }
 
-  // For the next splat.
-  GS_HOST_DEVICE int free_slot() const { return int(free_slot_); }
-
-  // Takes in the splat at free_slot(). Returns the slot of the one to blend now, or kNone.
-  GS_HOST_DEVICE int Push(float inverse_depth) {
+  // Where the splat at this place of the next batch is to be kept.
+  GS_HOST_DEVICE int SlotAt(int place) const { return SlotOf(batch_.at[place]); }
+  // Each place gets a splat, or stays vacant.
+  GS_HOST_DEVICE void Put(int place, float inverse_depth, bool vacant) {
     uint32_t bits = 0;
     memcpy(&bits, &inverse_depth, sizeof(bits));
-    const uint32_t key = (bits << 1 & kVacant) | free_slot_;  // The sign makes room for a digit.
-    const uint32_t nearest = Max(keys_[kSize - 1], key);
-    GS_UNROLL
-    for (int i = kSize - 1; i > 0; --i) keys_[i] = Max(keys_[i - 1], Min(keys_[i], key));
-    keys_[0] = Min(keys_[0], key);
-    free_slot_ = nearest & ~kVacant;
-    return SlotOf(nearest);
+    batch_.at[place] = ((vacant ? kVacant : bits) & kVacant) | SlotAt(place);
   }
 
-  // Calls visit(slot) for those that remain, near to far, for as long as it returns true.
-  template <typename Visit>
-  GS_HOST_DEVICE void Drain(const Visit& visit) const {
+  // Takes in the batch. As many leave, and SlotAt then has those, near to far, to be blended.
+  GS_HOST_DEVICE void Exchange() {
+    const Keys<kSlots> all = Merge(Sorted(batch_), held_);
+    batch_ = all.Take<kBatch>(0);
+    held_ = all.Take<kSize>(kBatch);
+  }
+
+  // The same for the nearest that remain, once no more come. kSize / kBatch calls empty the window.
+  GS_HOST_DEVICE void Release() {
+    batch_ = held_.Take<kBatch>(0);
     GS_UNROLL
-    for (int i = kSize - 1; i >= 0; --i) {
-      if (SlotOf(keys_[i]) != kNone && !visit(SlotOf(keys_[i]))) return;
-    }
+    for (int i = 0; i + kBatch < kSize; ++i) held_.at[i] = held_.at[i + kBatch];
   }
 
  private:
-  // A key is an inverse depth's bits, with a slot in the last five. Vacancies count as nearest, so
+  // A key is an inverse depth's bits, with a slot in the last few. Vacancies count as nearest, so
   // they leave first.
-  static constexpr uint32_t kVacant = ~31U;
-  GS_HOST_DEVICE static int SlotOf(uint32_t key) {
-    return key >= kVacant ? kNone : int(key & ~kVacant);
-  }
+  static constexpr uint32_t kVacant = ~(std::bit_ceil(uint32_t{kSlots}) - 1);
+  GS_HOST_DEVICE static int SlotOf(uint32_t key) { return int(key & ~kVacant); }
 
-  uint32_t keys_[kSize];  // Ascending.
-  uint32_t free_slot_ = kSize;
+  Keys<kBatch> batch_{};
+  Keys<kSize> held_{};  // Near to far.
 };
 
 }  // namespace splatkiln

@@ -17,6 +17,13 @@ namespace splatkiln::gpu {
 inline constexpr float kWeightScale = 16;
 inline constexpr float kBlockMiddle = (kBlockSide - 1) / 2.F;
 
+// The alpha that a splat must reach to show in pixels that are at most this clear, as a logarithm.
+__device__ __forceinline__ float Log2AlphaToShow(float transmittance) {
+  // Of alpha times transmittance. Two steps coarser is 5% faster, but thins a dense fog visibly.
+  constexpr float kLog2MinWeight = -10;
+  return Max(float(kLog2MinAlpha), kLog2MinWeight - __log2f(transmittance));
+}
+
 // One of a tile's four blocks.
 struct PixelBlock {
   int column, row;

@@ -5,8 +5,6 @@
 namespace splatkiln::gpu {
 namespace {
 
-// Of alpha times transmittance. Two steps coarser is 5% faster, but thins a dense fog visibly.
-constexpr float kLog2MinWeight = -10;
 // Room for a warp's load of splats behind an unfinished batch.
 constexpr int kQueueSlots = 64;
 using SplatQueue = StagedSplats<kQueueSlots>;
@@ -16,10 +14,8 @@ struct BlendState {
   Vec3f color[2];
   float transmittance[2];
 
-  // The alpha that a splat must reach to show anywhere in the block, as a logarithm.
-  __device__ __forceinline__ float Log2AlphaToShow() const {
-    const float clearest = WarpMax(Max(transmittance[0], transmittance[1]));
-    return Max(float(kLog2MinAlpha), kLog2MinWeight - __log2f(clearest));
+  __device__ __forceinline__ float Clearest() const {
+    return WarpMax(Max(transmittance[0], transmittance[1]));
   }
 
   // Blends the batch into a layer of its own in half precision, and that into the pixels in full.
@@ -146,7 +142,7 @@ __global__ void __launch_bounds__(kBlocksPerTile* kWarpSize, 8)
   uint32_t queued = 0, batches = 0;
   uint32_t next_gaussian = listed(kWarpSize);
   PendingSplat pending(raster, listed(0));
-  float to_show = state.Log2AlphaToShow();
+  float to_show = Log2AlphaToShow(state.Clearest());
   for (uint32_t place = 0; place < tile.count && to_show < 0; place += kWarpSize) {
     const SplatRecord splat = pending.Get();
     const bool touches =
@@ -171,7 +167,7 @@ __global__ void __launch_bounds__(kBlocksPerTile* kWarpSize, 8)
       }
       state.AddBatch(queue, batches * kBatchSize % kQueueSlots, pixels);
     }
-    to_show = state.Log2AlphaToShow();
+    to_show = Log2AlphaToShow(state.Clearest());
     __syncwarp();
   }
 

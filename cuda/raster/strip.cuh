@@ -38,6 +38,21 @@ class Strip {
   __device__ __forceinline__ int index() const { return y() * raster_.width + x(); }
   __device__ __forceinline__ Vec2<float> center() const { return PixelCenter<float>(x(), y()); }
 
+  __device__ __forceinline__ Vec2<float> first_center() const {
+    return PixelCenter<float>(left_, top_);
+  }
+  __device__ __forceinline__ uint32_t count() const { return tile_.count; }
+  // The Gaussian that is this lane's among the list's entries from `first` on, or kNoSplat.
+  __device__ __forceinline__ uint32_t Listed(uint32_t first) const {
+    return first + Lane() < tile_.count ? raster_.sorted[tile_.start + first + Lane()] : kNoSplat;
+  }
+  __device__ __forceinline__ bool Touches(const Falloff<float>& falloff,
+                                          float log2_alpha = float(kLog2MinAlpha)) const {
+    return falloff.Touches(first_center(),
+                           PixelCenter<float>(left_ + kStripWidth - 1, top_ + kStripHeight - 1),
+                           log2_alpha);
+  }
+
   // Calls add(alpha, splat), front to back, for each splat that shows in the lane's pixel, until it
   // returns false. Returns the entry at which it did, or the list's length.
   template <typename Add>
@@ -95,12 +110,10 @@ class Strip {
     uint32_t gaussian = kNoSplat;
     bool touches = false;
     if (first + Lane() < end) {
-      gaussian = raster_.sorted[tile_.start + first + Lane()];
+      gaussian = Listed(first);
       const SplatRecord splat = raster_.splats[gaussian];
       const Facet<float> facet = surface_.facets[gaussian];
-      touches = splat.falloff.Touches(
-          PixelCenter<float>(left_, top_),
-          PixelCenter<float>(left_ + kStripWidth - 1, top_ + kStripHeight - 1));
+      touches = Touches(splat.falloff);
       if (touches) Staged(Lane()) = {splat, OrientedFacet<float>::Of(facet)};
     }
     __syncwarp();

@@ -16,14 +16,18 @@ std::vector<double> Components(const auto& vectors) {
 }
 
 std::vector<std::pair<std::string, Problem>> Pictures() {
-  Problem opaque = Problem::Of(45, 37, 400, 4);
-  for (auto& gaussian : opaque.gaussians) gaussian.base.opacity_logit += 5;
+  const auto opaque = [](int count) {
+    Problem problem = Problem::Of(45, 37, count, 4);
+    for (auto& gaussian : problem.gaussians) gaussian.base.opacity_logit += 5;
+    return problem;
+  };
   return {{"odd size", Problem::Of(67, 41, 200, 2.5)},
           {"one pixel", Problem::Of(1, 1, 4, 1)},
           {"huge splats", Problem::Of(150, 110, 12, 400)},
           {"tiny splats", Problem::Of(45, 37, 500, 0.01)},
           {"an empty model", Problem::Of(20, 20, 0, 1)},
-          {"opaque splats", opaque}};
+          {"opaque splats", opaque(120)},
+          {"a crowd of them", opaque(400)}};
 }
 
 TEST_P(Conformance, RendersSurfacesIn32Bits) {
@@ -57,9 +61,10 @@ TEST_P(Conformance, SortsByPixelAsBruteForceDoes) {
     const std::vector<double> expected =
         Components(reference::RenderSortedByPixel(problem.gaussians, problem.shot));
     // There, over a hundred splats overlap in a pixel: more than its window can always put right.
-    const bool crowded = name == "opaque splats";
+    // The error falls as the window grows: it is 0.0074 with 16 places, and 0.0017 with 40.
+    const bool crowded = name == "a crowd of them";
     ExpectAtMost(name, RelativeError(Components(frame.color), expected), crowded ? 0.01 : 0.002);
-    if (!crowded) continue;
+    if (!crowded && name != "opaque splats") continue;
     const reference::Picture by_center = reference::Render(problem.gaussians, problem.shot);
     EXPECT_GT(RelativeError(Components(by_center.color), expected), 0.05);
   }

@@ -2,6 +2,7 @@
 #include <gtest/gtest.h>
 
 #include <algorithm>
+#include <bit>
 #include <numeric>
 
 #include "core/math/pixel_order.h"
@@ -50,24 +51,47 @@ TEST(SurfacePixel, HasTheDepthAtWhichItBecomesHalfOpaque) {
   EXPECT_EQ(pixel.FacingNormal().z, -1);
 }
 
+// A network that sorts every sequence of zeros and ones sorts anything (Knuth, volume 3, 5.3.4).
+TEST(SortingNetwork, SortsEverySequenceOfZerosAndOnes) {
+  constexpr int kCount = 11;  // Its halves are of every kind: even, odd and unequal.
+  for (uint32_t bits = 0; bits < 1U << kCount; ++bits) {
+    Keys<kCount> keys{};
+    for (int i = 0; i < kCount; ++i) keys.at[i] = bits >> i & 1;
+    const Keys<kCount> sorted = Sorted(keys);
+    for (int i = 0; i < kCount; ++i) ASSERT_EQ(sorted.at[i], i < std::popcount(bits) ? 1 : 0);
+  }
+}
+
 TEST(PixelWindow, RestoresTheOrderOfSplatsThatComeAWindowLate) {
-  // Runs of kSlots, each from far to near.
-  std::vector<int> expected(size_t{3} * PixelWindow::kSlots), found;
+  constexpr int kRun = PixelWindow::kSize + 1;
+  std::vector<int> expected(size_t{PixelWindow::kBatch} * kRun), found;
   std::iota(expected.begin(), expected.end(), 1);
-  std::vector<int> depths = expected;
-  for (auto run = depths.begin(); run != depths.end(); run += PixelWindow::kSlots)
-    std::reverse(run, run + PixelWindow::kSlots);
+  // Each run goes from far to near, and a vacancy, as a zero, follows every fifth splat.
+  std::vector<int> depths;
+  for (int i = 0; i < std::ssize(expected); ++i) {
+    depths.push_back(i / kRun * kRun + kRun - i % kRun);
+    if (i % 5 == 0) depths.push_back(0);
+  }
+  depths.resize(CeilDiv<size_t>(depths.size(), PixelWindow::kBatch) * PixelWindow::kBatch);
   PixelWindow window;
   std::array<int, PixelWindow::kSlots> slots{};
-  const auto take = [&](int slot) {
-    if (slot != PixelWindow::kNone) found.push_back(slots.at(slot));
-    return true;
+  const auto take_leavers = [&] {
+    for (int place = 0; place < PixelWindow::kBatch; ++place) {
+      if (const int depth = slots.at(window.SlotAt(place)); depth != 0) found.push_back(depth);
+    }
   };
-  for (const int depth : depths) {
-    slots.at(window.free_slot()) = depth;
-    take(window.Push(1 / float(depth)));
+  for (int i = 0; i < std::ssize(depths); ++i) {
+    const int place = i % PixelWindow::kBatch;
+    slots.at(window.SlotAt(place)) = depths[i];
+    window.Put(place, 1 / float(Max(depths[i], 1)), depths[i] == 0);
+    if (place < PixelWindow::kBatch - 1) continue;
+    window.Exchange();
+    take_leavers();
   }
-  window.Drain(take);
+  for (int i = 0; i < PixelWindow::kSize; i += PixelWindow::kBatch) {
+    window.Release();
+    take_leavers();
+  }
   EXPECT_EQ(found, expected);
 }
 

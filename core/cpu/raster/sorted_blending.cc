@@ -11,18 +11,47 @@
 namespace splatkiln::cpu {
 namespace {
 
-struct SortedPixel {
+class SortedPixel {
+ public:
+  bool open() const { return open_; }
+
+  // An alpha of zero leaves its place vacant.
+  void Add(float alpha, Vec3f color, float inverse_depth) {
+    layers_[window_.SlotAt(filled_)] = {alpha, color};
+    window_.Put(filled_, inverse_depth, alpha == 0);
+    if (++filled_ < PixelWindow::kBatch) return;
+    filled_ = 0;
+    window_.Exchange();
+    BlendLeavers();
+  }
+
+  Vec3f Finish(Vec3f background) {
+    while (filled_ > 0) Add(0, {}, 0);
+    for (int i = 0; i < PixelWindow::kSize; i += PixelWindow::kBatch) {
+      window_.Release();
+      BlendLeavers();
+    }
+    return blend_.Over(background);
+  }
+
+ private:
   struct Layer {
     float alpha;
     Vec3f color;
   };
 
-  bool Blend(int slot) { return blend.Add(layers[slot].alpha, layers[slot].color); }
+  void BlendLeavers() {
+    for (int place = 0; place < PixelWindow::kBatch && open_; ++place) {
+      const Layer& layer = layers_[window_.SlotAt(place)];
+      open_ = blend_.Add(layer.alpha, layer.color);
+    }
+  }
 
-  PixelWindow window;
-  std::array<Layer, PixelWindow::kSlots> layers{};
-  PixelBlend<float> blend;
-  bool open = true;
+  PixelWindow window_;
+  int filled_ = 0;  // Places of its batch.
+  std::array<Layer, PixelWindow::kSlots> layers_{};
+  PixelBlend<float> blend_;
+  bool open_ = true;
 };
 
 CPU_KERNEL void BlendTile(const Bins& bins, size_t index, const Pinhole<float>& camera,
@@ -37,18 +66,14 @@ CPU_KERNEL void BlendTile(const Bins& bins, size_t index, const Pinhole<float>& 
     tile.VisitReached(splat.falloff, [&](int x, int y) {
       SortedPixel& pixel = pixels[TilePixels::Place(x, y)];
       const Vec2<float> center = PixelCenter<float>(x, y);
-      const float alpha = pixel.open ? Alpha(splat.falloff, center) : 0;
+      const float alpha = pixel.open() ? Alpha(splat.falloff, center) : 0;
       if (alpha == 0) return;
-      pixel.layers[pixel.window.free_slot()] = {alpha, splat.color};
-      const int slot = pixel.window.Push(facet.InverseDepthAlong(RayThrough(camera, center)));
-      pixel.open = slot == PixelWindow::kNone || pixel.Blend(slot);
-      if (!pixel.open) --open;
+      pixel.Add(alpha, splat.color, facet.InverseDepthAlong(RayThrough(camera, center)));
+      if (!pixel.open()) --open;
     });
   }
   tile.Visit([&](int x, int y) {
-    SortedPixel& pixel = pixels[TilePixels::Place(x, y)];
-    if (pixel.open) pixel.window.Drain([&](int slot) { return pixel.Blend(slot); });
-    image[y * camera.width + x] = pixel.blend.Over(background);
+    image[y * camera.width + x] = pixels[TilePixels::Place(x, y)].Finish(background);
   });
 }
 
