@@ -46,7 +46,7 @@ SurfaceRule SurfacePlan::RuleAt(int step, int view, Random random) {
 
 std::vector<int> SurfacePlan::FindNeighbors(int view) const {
   // A narrower angle tells little of depth; at a wider one, patches look different.
-  constexpr float kNarrowest = 1, kBest = 10, kWidest = 45;  // Degrees.
+  constexpr float kNarrowest = 1, kBest = 20, kWidest = 45;  // Degrees.
   constexpr size_t kMost = 6;
   const Viewpoint<float>& own = viewpoints_[view];
   const Pinhole<float>& camera = own.camera;
