@@ -34,7 +34,7 @@ void AppendBytes(std::string& to, const T& value) {
 // Memory that is not cleared, so that the threads which fill it also share its page faults.
 class Bytes {
  public:
-  explicit Bytes(size_t size = 0);
+  explicit Bytes(size_t size = 0) : data_(static_cast<char*>(::operator new(size))), size_(size) {}
 
   char* data() { return data_.get(); }
   size_t size() const { return size_; }

@@ -55,7 +55,7 @@ bool IsSmall(const Scene& scene) {
   return pixels <= kMostPixels;
 }
 
-enum class Doubt { kNone, kUnproven, kShown };
+enum class Doubt { kNone, kUnchecked, kShown };
 
 absl::StatusOr<Doubt> DoubtOfPoses(Job& job, int iterations, const Scene& scene) {
   const v1::JobOptions& options = job.spec().options();
@@ -67,8 +67,9 @@ absl::StatusOr<Doubt> DoubtOfPoses(Job& job, int iterations, const Scene& scene)
       (!options.has_refine_poses() && PresetOf(options) == Preset::kPaper)) {
     return Doubt::kNone;
   }
+  if (IsSmall(scene)) return Doubt::kUnchecked;
   ASSIGN_OR_RETURN(const bool disagree, PhotosDisagreeWithPoses(job, scene));
-  return disagree ? Doubt::kShown : IsSmall(scene) ? Doubt::kUnproven : Doubt::kNone;
+  return disagree ? Doubt::kShown : Doubt::kNone;
 }
 
 absl::StatusOr<posing::AdjustedCapture> Adjust(Job& job, const fs::path& path,
@@ -106,9 +107,11 @@ absl::StatusOr<bool> RefineJobPoses(Job& job, const PreparedCapture& prepared, i
   }
   job.SetActivity("reading the scene");
   if (!adjusted.ok()) {
-    if (doubt == Doubt::kShown)
-      job.Warn(absl::StrCat("The poses were kept as given, since ", adjusted.status().message()));
     ASSIGN_OR_RETURN(scene, LoadScene(prepared.path, options));
+    ASSIGN_OR_RETURN(const bool are_off,
+                     doubt == Doubt::kShown ? true : PhotosDisagreeWithPoses(job, scene));
+    if (are_off)
+      job.Warn(absl::StrCat("The poses were kept as given, since ", adjusted.status().message()));
     return false;
   }
   job.Info(absl::StrFormat("adjusting the poses leaves %.0f%% of the error of reprojection",

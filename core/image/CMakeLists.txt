@@ -5,3 +5,5 @@ pkg_check_modules(pugixml REQUIRED IMPORTED_TARGET GLOBAL pugixml)
 splatkiln_folder(
   INCLUDES common core/math
   PRIVATE tiffxx PkgConfig::photo_formats PkgConfig::pugixml ${CMAKE_DL_LIBS} opencv::imgproc)
+# Without traps, loops with conditions vectorise.
+set_source_files_properties(photo_ops.cc PROPERTIES COMPILE_OPTIONS "-O3;-fno-trapping-math")

@@ -1,9 +1,12 @@
 #include "core/image/photo_ops.h"
 
 #include <algorithm>
+#include <cmath>
 #include <opencv2/imgproc.hpp>
 
 #include "absl/functional/function_ref.h"
+#include "absl/types/span.h"
+#include "common/cpu_kernel.h"
 
 namespace splatkiln {
 namespace {
@@ -54,17 +57,24 @@ Photo WarpPhoto(const Photo& from, int width, int height, Warp warp) {
   return to;
 }
 
+CPU_KERNEL void MarkBetweenPixels(absl::Span<const Vec2<float>> sources,
+                                  uint8_t* __restrict marks) {
+  const auto off = [](float at) { return std::abs(at - std::rint(at)); };
+  for (size_t i = 0; i < sources.size(); ++i) marks[i] = off(sources[i].x) + off(sources[i].y) > 0;
+}
+
 }  // namespace
 
 Interpolator::Interpolator(int width, std::vector<Vec2<float>> sources)
     : width_(width), sources_(std::move(sources)) {
-  const auto is_whole = [](Vec2<float> source) {
-    return source.x == static_cast<float>(cvRound(source.x)) &&
-           source.y == static_cast<float>(cvRound(source.y));
-  };
-  if (std::ranges::count_if(sources_, is_whole) < std::ssize(sources_) / 2) return;
+  std::vector<uint8_t> is_between(sources_.size());
+  MarkBetweenPixels(sources_, is_between.data());
+  const size_t count = cv::countNonZero(is_between);
+  if (count > sources_.size() / 2) return;
+  indices_between_.reserve(count);
+  between_.reserve(count + width_);
   for (size_t i = 0; i < sources_.size(); ++i) {
-    if (is_whole(sources_[i])) continue;
+    if (is_between[i] == 0) continue;
     indices_between_.push_back(i);
     between_.push_back(sources_[i]);
   }

@@ -1,7 +1,6 @@
 #include "core/mesh/bake.h"
 
 #include "common/cpu_kernel.h"
-#include "common/huge_pages.h"
 #include "common/parallel.h"
 #include "core/mesh/texels.h"
 
@@ -56,10 +55,7 @@ CPU_KERNEL void PaintChart(const Mesh& mesh, const Palette& palette, const Chart
 Photo BakeTexture(const Mesh& mesh, const Atlas& atlas, const Palette& palette) {
   constexpr uint8_t kGrey = 128;
   Photo texture = {atlas.width, atlas.height};
-  const size_t bytes = size_t{3} * atlas.width * atlas.height;
-  texture.rgb.reserve(bytes);
-  AskForHugePages(texture.rgb.data(), bytes);
-  texture.rgb.resize(bytes, kGrey);
+  texture.rgb.resize(size_t{3} * atlas.width * atlas.height, kGrey);
   // Charts fall in size, so each share takes some from all along the list.
   constexpr size_t kShares = 251;
   const auto bake = [&](size_t share) {

@@ -3,7 +3,6 @@
 #include <cstddef>
 #include <vector>
 
-#include "common/huge_pages.h"
 #include "core/math/quaternion.h"
 #include "core/math/spherical_harmonics.h"
 #include "core/math/vec.h"
@@ -28,16 +27,11 @@ struct Model {
 
   // Set sh_degree first. New Gaussians are all zero.
   void Resize(size_t count) {
-    const auto resize = [](auto& array, size_t size) {
-      array.reserve(size);
-      AskForHugePages(array.data(), size * sizeof(array[0]));
-      array.resize(size);
-    };
-    resize(position, count);
-    resize(log_scale, count);
-    resize(rotation, count);
-    resize(opacity_logit, count);
-    resize(sh, count * sh_count());
+    position.resize(count);
+    log_scale.resize(count);
+    rotation.resize(count);
+    opacity_logit.resize(count);
+    sh.resize(count * sh_count());
   }
 };
 

@@ -17,7 +17,7 @@ sources=(
   core/capture/readers/{json_fields,*_csv,*_json,*_xml}.cc core/capture/reconstruction.cc
   core/capture/writers/{colmap,transforms}_files.cc core/capture/views/pinhole_views.cc
   core/image/{color,exif,heic,metadata_blocks,photo_codec}.cc core/model/formats/ply_file.cc
-  common/{bytes,child_process,files,mapped_file,parallel}.cc
+  common/{child_process,files,mapped_file,parallel}.cc
 )
 read -ra libraries < <(pkg-config --libs absl_statusor absl_str_format libturbojpeg spng \
   libtiff-4 libwebp libwebpdemux libexif lcms2 pugixml absl_time tbb libutf8proc)

@@ -3,9 +3,9 @@
 #include <algorithm>
 #include <cmath>
 #include <numbers>
-#include <opencv2/core.hpp>
 #include <utility>
 
+#include "common/cpu_kernel.h"
 #include "common/parallel.h"
 
 namespace splatkiln {
@@ -52,6 +52,38 @@ bool IsMild(const ViewPlan& plan, const Camera& view) {
                   1) < kMostStretch;
 }
 
+// Finds each pixel's shift, and its source after that, from this row and the next. Between
+// neighbouring pixels, a lens is as good as linear. Where the view is finer than the photo, a shift
+// may not reach a pixel, and the rest of the way is interpolated. Without branches, to vectorise.
+CPU_KERNEL void ShiftRowOntoPhoto(const Vec2<float>* sources, const uint8_t* seen, size_t width,
+                                  uint8_t* __restrict shifts, Vec2<float>* __restrict shifted) {
+  constexpr float kLongestStep = 4;  // Longer ones cross a panorama's seam, or circle its pole.
+  constexpr float kRounding = 1.F / 16;
+  const auto between = [](const Vec2<float>& from, const Vec2<float>& to) {
+    return Vec2<float>{to.x - from.x, to.y - from.y};
+  };
+  const auto longest = [](Vec2<float> step) { return Max(std::abs(step.x), std::abs(step.y)); };
+  for (size_t x = 0; x + 1 < width; ++x) {
+    const Vec2<float> here = {sources[x].x, sources[x].y};
+    const Vec2<float> across = between(here, sources[x + 1]),
+                      down = between(here, sources[x + width]);
+    const float area = across.x * down.y - across.y * down.x;
+    const float reach = (seen[x] & seen[x + 1] & seen[x + width]) != 0 ? kLongestStep : 0;
+    const float per_area = Max(longest(across), longest(down)) < reach && area != 0 ? 1 / area : 0;
+
+    const Vec2<float> nearest = {std::rint(here.x), std::rint(here.y)};
+    const Vec2<float> gap = between(here, nearest);
+    shifts[x] = PackShift({(gap.x * down.y - gap.y * down.x) * per_area,
+                           (gap.y * across.x - gap.x * across.y) * per_area});
+    const Vec2<float> shift = UnpackShift(shifts[x]);
+    const Vec2<float> reached = {here.x + (across.x * shift.x + down.x * shift.y),
+                                 here.y + (across.y * shift.x + down.y * shift.y)};
+    const bool arrives = longest(between(reached, nearest)) <= kRounding;
+    shifted[x].x = arrives ? nearest.x : reached.x;
+    shifted[x].y = arrives ? nearest.y : reached.y;
+  }
+}
+
 }  // namespace
 
 ViewCutter::ViewCutter(const ViewPlan& plan, const Camera& view, int photo_width, int photo_height)
@@ -77,36 +109,12 @@ ViewCutter::ViewCutter(const ViewPlan& plan, const Camera& view, int photo_width
     shifts_.assign(sources.size(), PackShift({}));
     ForEachRow(height_ - 1, [&](int y) {
       const size_t row = static_cast<size_t>(y) * width_;
-      for (size_t i = row; i < row + width_ - 1; ++i) shifted[i] = ShiftOntoPhoto(sources, i);
+      ShiftRowOntoPhoto(&sources[row], &seen_[row], width_, &shifts_[row], &shifted[row]);
     });
     shifted_ = {width_, std::move(shifted)};
   }
   centered_ = {width_, std::move(sources)};
   if (std::ranges::min(seen_) == 255) seen_.clear();
-}
-
-// Between neighbouring pixels, a lens is as good as linear. Where the view is finer than the
-// photo, a shift may not reach a pixel, and the rest of the way is interpolated.
-Vec2<float> ViewCutter::ShiftOntoPhoto(const std::vector<Vec2<float>>& sources, size_t i) {
-  const size_t right = i + 1, below = i + width_;
-  if (seen_[i] == 0 || seen_[right] == 0 || seen_[below] == 0) return sources[i];
-  const Vec2<float> here = sources[i];
-  const Vec2<float> across = {sources[right].x - here.x, sources[right].y - here.y};
-  const Vec2<float> down = {sources[below].x - here.x, sources[below].y - here.y};
-  const auto longest = [](Vec2<float> step) { return Max(std::abs(step.x), std::abs(step.y)); };
-  constexpr float kLongestStep = 4;  // Longer ones cross a panorama's seam, or circle its pole.
-  const float area = across.x * down.y - across.y * down.x;
-  if (Max(longest(across), longest(down)) > kLongestStep || area == 0) return here;
-
-  const Vec2<float> nearest = {float(cvRound(here.x)), float(cvRound(here.y))};
-  const Vec2<float> gap = {nearest.x - here.x, nearest.y - here.y};
-  shifts_[i] = PackShift(
-      {(gap.x * down.y - gap.y * down.x) / area, (gap.y * across.x - gap.x * across.y) / area});
-  const Vec2<float> shift = UnpackShift(shifts_[i]);
-  const Vec2<float> reached = {here.x + (across.x * shift.x + down.x * shift.y),
-                               here.y + (across.y * shift.x + down.y * shift.y)};
-  constexpr float kRounding = 1.F / 16;
-  return longest({reached.x - nearest.x, reached.y - nearest.y}) <= kRounding ? nearest : reached;
 }
 
 Photo ViewCutter::Cut(const Photo& photo, Sampling sampling) const {

@@ -28,9 +28,6 @@ class ViewCutter {
   Photo Cut(const Photo& photo, Sampling sampling) const;
 
  private:
-  // Sets the shift of pixel `i`, and returns its source after that shift.
-  Vec2<float> ShiftOntoPhoto(const std::vector<Vec2<float>>& sources, size_t i);
-
   double softening_;               // For SoftenPhoto; 1 for none.
   int fineness_, width_, height_;  // The size is that of the finer view.
   Interpolator centered_, shifted_;

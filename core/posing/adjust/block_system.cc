@@ -141,25 +141,26 @@ void BlockSystem::Add(int row_block, int column_block, const double* values) {
   }
 }
 
+// Each column is taken off all that follow at once, which keeps more cores busy than gathering
+// each column's own would.
 bool BlockSystem::Factor() {
   for (int column = 0; column < std::ssize(below_); ++column) {
-    const std::vector<int>& rows = below_[column];
+    const absl::Span<const int> rows = absl::MakeConstSpan(below_[column]).subspan(1);
     Tile& diagonal = tiles_[diagonal_[column]];
-    bool definite = true;
+    if (!Divide(diagonal, diagonal)) return false;
     ParallelFor(
-        rows.size(),
-        [&](size_t i) {
-          for (int k = Max(first_column_[rows[i]], first_column_[column]); k < column; ++k) {
-            SubtractProduct(tiles_[IndexOf(rows[i], k)], tiles_[IndexOf(column, k)],
-                            tiles_[IndexOf(rows[i], column)]);
-          }
-          if (i == 0) definite = Divide(diagonal, diagonal);
-        },
+        rows.size(), [&](size_t i) { Divide(diagonal, tiles_[IndexOf(rows[i], column)]); },
         /*grain=*/1);
-    if (!definite) return false;
-    ParallelFor(
-        rows.size() - 1, [&](size_t i) { Divide(diagonal, tiles_[IndexOf(rows[i + 1], column)]); },
-        /*grain=*/2);
+    std::vector<std::pair<int, int>> targets;
+    for (size_t i = 0; i < rows.size(); ++i) {
+      for (size_t j = 0; j <= i; ++j) targets.emplace_back(rows[i], rows[j]);
+    }
+    const auto subtract = [&](size_t i) {
+      const auto [row, other] = targets[i];
+      SubtractProduct(tiles_[IndexOf(row, column)], tiles_[IndexOf(other, column)],
+                      tiles_[IndexOf(row, other)]);
+    };
+    ParallelFor(targets.size(), subtract, /*grain=*/2);
   }
   return true;
 }

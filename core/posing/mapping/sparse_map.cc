@@ -15,6 +15,46 @@ namespace {
 constexpr double kLeastParallax = 1 * kDegree;
 constexpr int kCellsAcross = 4, kCells = kCellsAcross * kCellsAcross;
 
+struct Candidates {
+  std::vector<uint32_t> tracks;
+  std::vector<uint32_t> first = {0};  // Of each one's members, and the end of the last's.
+  std::vector<uint32_t> members;      // Observations.
+};
+
+// Those of `listed` that have two usable observations. Of a long track, each time other members,
+// evenly spaced.
+Candidates LongestFirst(const Tracks& tracks, absl::Span<const uint32_t> listed,
+                        absl::Span<const uint8_t> usable, size_t most_members) {
+  std::vector<uint32_t> lengths(listed.size());
+  ParallelFor(listed.size(), [&](size_t i) {
+    lengths[i] = std::count(usable.begin() + tracks.first[listed[i]],
+                            usable.begin() + tracks.first[listed[i] + 1], 1);
+  });
+  std::vector<std::vector<uint32_t>> by_length(2 * most_members + 1);
+  for (size_t i = 0; i < listed.size(); ++i)
+    by_length[Min<size_t>(lengths[i], by_length.size() - 1)].push_back(listed[i]);
+  Candidates found;
+  for (size_t length = by_length.size() - 1; length >= 2; --length) {
+    for (const uint32_t track : by_length[length]) {
+      found.tracks.push_back(track);
+      found.first.push_back(found.first.back() + Min(length, most_members));
+    }
+  }
+  found.members.resize(found.first.back());
+  const auto choose_members = [&](size_t i) {
+    const uint32_t track = found.tracks[i];
+    absl::InlinedVector<uint32_t, 32> all;
+    for (uint32_t member = tracks.first[track]; member < tracks.first[track + 1]; ++member) {
+      if (usable[member] != 0) all.push_back(member);
+    }
+    const size_t count = found.first[i + 1] - found.first[i], offset = Mix(track) % all.size();
+    for (size_t k = 0; k < count; ++k)
+      found.members[found.first[i] + k] = all[(k * all.size() + offset) / count];
+  };
+  ParallelFor(found.tracks.size(), choose_members, /*grain=*/512);
+  return found;
+}
+
 }  // namespace
 
 SparseMap::SparseMap(Cameras start, std::vector<LensPrior> lens_priors,
@@ -92,43 +132,27 @@ void SparseMap::Triangulate(double threshold, const std::vector<bool>& photos) {
 // Takes a track if it has a feature in a part of a `wanted` photo that still has too few.
 SparseMap::Sample SparseMap::Thinned(Thinning thinning, absl::Span<const uint8_t> usable,
                                      const std::vector<bool>& wanted) const {
-  std::vector<std::vector<uint32_t>> by_length(2 * thinning.max_length + 1);
-  for (const uint32_t track : TracksOf(wanted)) {
-    const size_t length = std::count(usable.begin() + tracks.first[track],
-                                     usable.begin() + tracks.first[track + 1], 1);
-    if (length >= 2) by_length[Min(length, by_length.size() - 1)].push_back(track);
-  }
+  const Candidates candidates = LongestFirst(tracks, TracksOf(wanted), usable, thinning.max_length);
+  std::vector<uint32_t> cells(candidates.members.size());
+  ParallelFor(cells.size(), [&](size_t i) {
+    const Observation& seen = tracks.observations[candidates.members[i]];
+    cells[i] = seen.photo * kCells + CellOf(cameras.OpticsOf(seen.photo), seen.spot, kCellsAcross);
+  });
+  std::vector<int> room(size_t(cameras.photos()) * kCells);
+  for (size_t cell = 0; cell < room.size(); ++cell)
+    room[cell] = wanted[cell / kCells] ? CeilDiv(thinning.per_photo, kCells) : 0;
+
   Sample sample;
-  std::vector<int> filled(cameras.photos() * kCells);
-  std::vector<Observation> members;
-  std::ranges::reverse(by_length);
-  for (const std::vector<uint32_t>& group : by_length) {
-    for (const uint32_t track : group) {
-      members.clear();
-      for (uint32_t i = tracks.first[track]; i < tracks.first[track + 1]; ++i) {
-        if (usable[i] != 0) members.push_back(tracks.observations[i]);
-      }
-      // Of a long track, each time other members, evenly spaced.
-      if (const size_t length = members.size(); length > thinning.max_length) {
-        const size_t offset = Mix(track) % length;
-        for (size_t i = 0; i < thinning.max_length; ++i) {
-          members[i] = members[(i * length + offset) / thinning.max_length];
-        }
-        members.resize(thinning.max_length);
-      }
-      const auto fill_of = [&](const Observation& seen) -> int& {
-        return filled[seen.photo * kCells +
-                      CellOf(cameras.OpticsOf(seen.photo), seen.spot, kCellsAcross)];
-      };
-      const auto is_needed = [&](const Observation& seen) {
-        return wanted[seen.photo] && fill_of(seen) * kCells < thinning.per_photo;
-      };
-      if (std::ranges::none_of(members, is_needed)) continue;
-      for (const Observation& seen : members)
-        ++fill_of(seen), sample.tracks.observations.push_back(seen);
-      sample.tracks.EndTrack();
-      sample.points.push_back(points[track].value_or(Vec3d{}));
+  for (size_t i = 0; i < candidates.tracks.size(); ++i) {
+    const uint32_t first = candidates.first[i], end = candidates.first[i + 1];
+    const auto has_room = [&](uint32_t cell) { return room[cell] > 0; };
+    if (std::none_of(cells.begin() + first, cells.begin() + end, has_room)) continue;
+    for (uint32_t member = first; member < end; ++member) {
+      --room[cells[member]];
+      sample.tracks.observations.push_back(tracks.observations[candidates.members[member]]);
     }
+    sample.tracks.EndTrack();
+    sample.points.push_back(points[candidates.tracks[i]].value_or(Vec3d{}));
   }
   return sample;
 }

@@ -129,6 +129,11 @@ LookLearner::LookLearner(const Scene& scene, const Recipe& recipe, std::vector<L
   }
   if (Prescribe(use_, {true, true}, {}).any() && scene.train.size() >= kFewestPhotos)
     review_steps_ = ReviewSteps(recipe.iterations, int(scene.train.size()));
+  if (review_steps_.empty() || !looks_.empty() || Insists(use_)) return;
+  constexpr size_t kGlancePhotos = 80;
+  constexpr double kGlancePixels = 16e3;
+  for_glance_ = std::async(std::launch::async,
+                           [&scene] { return Reduce(scene, kGlancePixels, kGlancePhotos).train; });
 }
 
 bool LookLearner::ReviewsAfter(int step) const {
@@ -147,12 +152,10 @@ bool LookLearner::WantsPlainColors(int step) const {
 }
 
 absl::Status LookLearner::Review(int step, Draw draw) {
-  constexpr size_t kGlancePhotos = 80;
-  constexpr double kGlancePixels = 16e3, kPixels = 32e3, kMostPixelsInAll = 64e6;
-  if (looks_.empty() && !Insists(use_)) {
+  constexpr double kPixels = 32e3, kMostPixelsInAll = 64e6;
+  if (for_glance_.valid()) {
     ASSIGN_OR_RETURN(const Findings glance,
-                     Examine(Reduce(scene_, kGlancePixels, kGlancePhotos).train, {},
-                             scene_.background, use_, draw));
+                     Examine(for_glance_.get(), {}, scene_.background, use_, draw));
     if (!Prescribe(use_, Needed(glance), {}).any()) return absl::OkStatus();
   }
   const size_t count = scene_.train.size();

@@ -4,6 +4,7 @@
 // are no more. See docs/remedies.md.
 #pragma once
 
+#include <future>
 #include <string>
 #include <vector>
 
@@ -48,7 +49,8 @@ class LookLearner {
   int first_band_step_;  // Once view-dependent colour has begun, it is too late to hold it back.
   std::vector<int> review_steps_;
   std::vector<Look> looks_;
-  std::vector<View> small_;  // Made by the first review of all photos.
+  std::future<std::vector<View>> for_glance_;  // Made while the first steps run.
+  std::vector<View> small_;                    // Made by the first review of all photos.
 };
 
 }  // namespace splatkiln
