@@ -35,7 +35,7 @@ void PrintStages(const CudaProfile& profile, Optimizer optimizer) {
       {"loss", 24 * pixels, 3 * pixels * 70 / 32},
       {"blend backward", 84 * pairs + 6 * pixels, 19 * block_pairs},
       {"surface", 0, 0},  // Only some steps have it, so it has no floor.
-      {"update", (compact ? 544 : 1504) * updated + 96 * visible, 0},
+      {"update", 352 * updated + (compact ? 288 : 1248) * visible, 0},
   }};
 
   absl::PrintF("  mean of %d frames: %.0f Gaussians, %.0f visible, %.0f pairs, %.0f pixels\n",

@@ -24,11 +24,12 @@ struct alignas(16) SplatRecord {
   __device__ __forceinline__ Vec3f color() const { return {red_green.x, red_green.y, blue.x}; }
 };
 
-// Padded, to be added to in 16-byte pieces.
+// To be added to in 16-byte pieces.
 struct alignas(16) GradientRecord {
   static constexpr int kPieces = 3;
   SplatGradient<float> sums;
-  float padding;
+  // Under Optimizer::kDense: for how many steps of this run the higher bands have been updated.
+  float band_steps;
 };
 static_assert(sizeof(GradientRecord) == GradientRecord::kPieces * sizeof(float4));
 
@@ -106,7 +107,7 @@ struct Raster {
   Counters* counters;
 
   SplatRecord* splats;        // [Gaussian]
-  GradientRecord* gradients;  // [Gaussian]; zero between steps.
+  GradientRecord* gradients;  // [Gaussian]; the sums are zero between steps.
   uint32_t* visible;          // Gaussians. Null unless the session trains.
   LargeSplat* large;
 

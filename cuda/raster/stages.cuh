@@ -26,6 +26,16 @@ void TakeLoss(const Queue& queue, const Raster& raster, float ssim_weight);
 void BlendBackward(const Queue& queue, const Raster& raster, Vec3f background,
                    const PhotoBytes& photo, bool gather_statistics);
 
+// Under Optimizer::kDense, most of a Gaussian's bytes are its higher bands, and most steps give
+// those no gradient. They then wait, and catch up when the Gaussian next shows or the run ends.
+// So they are drawn without the last of their momentum, which is far too little to see.
+struct RunSoFar {
+  int steps;
+  AdamRule adam;  // Stands in for that of each of them.
+};
+void CatchUpBands(const Queue& queue, const ModelPlanes& model, const RunSoFar& run, int sh_degree,
+                  const Raster& raster);
+
 struct UpdateSettings {
   Viewpoint<float> viewpoint;
   int sh_degree;
@@ -33,6 +43,7 @@ struct UpdateSettings {
   AdamRule adam;
   bool gather_statistics;
   ScoreRule score;
+  RunSoFar run;
   FacetGradientRecord* facet_gradients;  // Null unless the step has surface terms.
   float flatten;
 };

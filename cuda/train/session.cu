@@ -64,13 +64,19 @@ class CudaSession final : public Session {
   }
 
   absl::StatusOr<float> Run(absl::Span<const Step> steps) override {
+    if (steps.empty()) return 0;
     needs_facets_ |= std::ranges::any_of(steps, &Step::sorts_in_tiles);
+    const Step& middle = steps[(steps.size() - 1) / 2];
     const auto enqueue = [&](size_t i) {
       photos_.Expect(steps.subspan(i));
-      return Enqueue(steps[i]);
+      return Enqueue(steps[i], {int(i), middle.adam});
     };
     ASSIGN_OR_RETURN(const double loss, RunFrames(steps.size(), enqueue));
-    return float(loss / double(std::max<size_t>(steps.size(), 1)));
+    if (model_.planes().optimizer == Optimizer::kDense) {
+      CatchUpBands(queue_, model_.planes(), {int(steps.size()), middle.adam},
+                   ShDegreeOf(steps.back()), raster_.For(middle.viewpoint.camera));
+    }
+    return float(loss / double(steps.size()));
   }
 
   void Foresee(absl::Span<const Step> later) override { photos_.Foresee(later); }
@@ -235,9 +241,13 @@ class CudaSession final : public Session {
     return absl::OkStatus();
   }
 
-  absl::Status Enqueue(const Step& step) {
+  int ShDegreeOf(const Step& step) const {
+    return std::min(step.sh_degree, model_.planes().sh_degree);
+  }
+
+  absl::Status Enqueue(const Step& step, const RunSoFar& run) {
     ASSIGN_OR_RETURN(const PhotoBytes photo, photos_.Acquire(step.view, queue_.stream));
-    const int sh_degree = std::min(step.sh_degree, model_.planes().sh_degree);
+    const int sh_degree = ShDegreeOf(step);
     const Raster raster = EnqueueTileLists(step.viewpoint, sh_degree, step.sorts_in_tiles);
     BlendResiduals(queue_, raster, step.background, photo, step.escapes_clamps, step.look);
     timer_.Ended(Stage::kBlend);
@@ -246,8 +256,9 @@ class CudaSession final : public Session {
     BlendBackward(queue_, raster, step.background, photo,
                   step.gather_statistics && step.score.growth == Growth::kByError);
     timer_.Ended(Stage::kBlendBackward);
-    UpdateSettings update = {step.viewpoint,         sh_degree, step.escapes_clamps, step.adam,
-                             step.gather_statistics, step.score};
+    UpdateSettings update = {
+        step.viewpoint, sh_degree, step.escapes_clamps, step.adam, step.gather_statistics,
+        step.score,     run};
     if (step.surface.applies) RETURN_IF_ERROR(EnqueueSurfaceTerms(step, raster, photo, update));
     Update(queue_, model_.planes(), update, raster);
     timer_.Ended(Stage::kUpdate);

@@ -1,5 +1,6 @@
 // The projection's backward pass and Adam in one kernel, so that no parameter's gradient is ever
 // written to memory.
+#include "core/math/idle_steps.h"
 #include "cuda/raster/blend.cuh"
 #include "cuda/raster/stages.cuh"
 
@@ -33,15 +34,11 @@ __device__ __forceinline__ FacetGradient<float> TakeFacetGradient(FacetGradientR
   return sums;
 }
 
-// Applies Adam to the higher bands, a few planes at a time, and returns dLoss/dbasis.
-__device__ __forceinline__ ShValues<float> UpdateFullBands(const ModelPlanes& model, uint32_t index,
-                                                           const UpdateSettings& settings,
-                                                           const ShValues<float>& basis,
-                                                           Vec3f d_color) {
+// Calls change(i, first, second, value) for each value of the higher bands, a few planes at a time.
+__device__ __forceinline__ void ChangeFullBands(const ModelPlanes& model, uint32_t index,
+                                                int degree, const auto& change) {
   using Piece = ShPiece<float>;
   constexpr int kGroup = 3;
-  const int degree = settings.sh_degree;
-  ShValues<float> d_basis{};
 #pragma unroll
   for (int group = 0; group < Piece::kMaxPlanes; group += kGroup) {
     Piece values[kGroup], first[kGroup], second[kGroup];
@@ -56,18 +53,36 @@ __device__ __forceinline__ ShValues<float> UpdateFullBands(const ModelPlanes& mo
 #pragma unroll
       for (int v = 0; v < Piece::kValues; ++v) {
         const int i = (group + p) * Piece::kValues + v;
-        if (i >= kMaxShValues || i >= ShValueCount(degree)) continue;
-        d_basis[BasisOfShValue(i)] += values[p].value[v] * d_color[i % 3];
-        AdamUpdate(settings.adam, settings.adam.rates.higher_sh,
-                   basis[BasisOfShValue(i)] * d_color[i % 3], first[p].value[v], second[p].value[v],
-                   values[p].value[v]);
+        if (i < kMaxShValues && i < ShValueCount(degree))
+          change(i, first[p].value[v], second[p].value[v], values[p].value[v]);
       }
       model.sh.Store(group + p, index, degree, values[p]);
       model.sh_first_moments.Store(group + p, index, degree, first[p]);
       model.sh_second_moments.Store(group + p, index, degree, second[p]);
     }
   }
-  return d_basis;
+}
+
+__device__ __forceinline__ IdleSteps StepsOwed(const RunSoFar& run, float band_steps) {
+  return {run.adam, run.adam.rates.higher_sh, float(run.steps) - band_steps};
+}
+
+// Owns:  a thread owns one Gaussian.
+// Bound: memory bandwidth.
+__global__ void CatchUpBandsKernel(const __grid_constant__ ModelPlanes model, const RunSoFar run,
+                                   int degree, const Raster raster) {
+  AwaitPreviousKernel();
+  const uint32_t index = ThreadIndex();
+  if (index >= model.count) return;
+  float& band_steps = raster.gradients[index].band_steps;
+  if (band_steps < float(run.steps)) {
+    const IdleSteps owed = StepsOwed(run, band_steps);
+    ChangeFullBands(model, index, degree,
+                    [&](int /*i*/, float& first, float& second, float& value) {
+                      owed.Take(first, second, value);
+                    });
+  }
+  band_steps = 0;
 }
 
 template <Optimizer kOptimizer, bool kSurface>
@@ -75,11 +90,14 @@ __device__ __forceinline__ void UpdateGaussian(const ModelPlanes& model, uint32_
                                                const UpdateSettings& settings,
                                                const Raster& raster) {
   constexpr bool kCompact = kOptimizer == Optimizer::kCompact;
+  constexpr bool kDense = kOptimizer == Optimizer::kDense;
+  const float band_steps = kDense ? raster.gradients[index].band_steps : 0;
   SplatGradient<float> sums = TakeGradient(raster, index, settings.escapes_clamps);
   const FacetGradient<float> facet_sums =
       kSurface ? TakeFacetGradient(settings.facet_gradients[index]) : FacetGradient<float>{};
   const bool blended = sums.weight > 0;
-  if (kOptimizer != Optimizer::kDense && !blended) return;
+  if (!kDense && !blended) return;
+  if (kDense && blended) raster.gradients[index].band_steps = float(settings.run.steps + 1);
 
   const int degree = settings.sh_degree;
   Gaussian<float> gaussian = model.gaussians.Load(index);
@@ -112,8 +130,14 @@ __device__ __forceinline__ void UpdateGaussian(const ModelPlanes& model, uint32_
 #pragma unroll
     for (int i = 0; i < kMaxShValues; ++i)
       d_basis[BasisOfShValue(i)] += float(compact_bands[i]) * sums.color[i % 3];
-  } else {
-    d_basis = UpdateFullBands(model, index, settings, basis, sums.color);
+  } else if (blended) {
+    const IdleSteps owed = StepsOwed(settings.run, band_steps);
+    ChangeFullBands(model, index, degree, [&](int i, float& first, float& second, float& value) {
+      d_basis[BasisOfShValue(i)] += value * sums.color[i % 3];
+      if (kDense) owed.Take(first, second, value);
+      AdamUpdate(settings.adam, settings.adam.rates.higher_sh,
+                 basis[BasisOfShValue(i)] * sums.color[i % 3], first, second, value);
+    });
   }
   gradient.position += ShBasisBackward(ray, UpToDegree(d_basis, degree));
 
@@ -168,6 +192,11 @@ auto KernelFor(Optimizer optimizer) {
 }
 
 }  // namespace
+
+void CatchUpBands(const Queue& queue, const ModelPlanes& model, const RunSoFar& run, int sh_degree,
+                  const Raster& raster) {
+  queue.LaunchEach(CatchUpBandsKernel, model.count, model, run, sh_degree, raster);
+}
 
 void Update(const Queue& queue, const ModelPlanes& model, const UpdateSettings& settings,
             const Raster& raster) {

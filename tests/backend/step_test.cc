@@ -163,6 +163,28 @@ TEST_P(Conformance, EachOptimizerMovesWhatItShould) {
   }
 }
 
+TEST_P(Conformance, DenseBandsMoveOnWhileOutOfSight) {
+  const Problem problem = Problem::Of(45, 37, 80, 3);
+  Step seen = problem.MakeStep();
+  seen.adam = {.rates = {.higher_sh = 1e-3}, .beta1 = 0.8, .beta2 = 0.9};
+  Step blind = seen;
+  blind.viewpoint.near = 1e9;
+  const std::vector<Step> steps = {blind, blind, seen, blind, seen, seen, blind, blind, blind};
+  const Checkpoint warm = problem.WarmState(Optimizer::kDense);
+  const auto at_once = Open(warm, problem.Options(Optimizer::kDense));
+  const auto one_by_one = Open(warm, problem.Options(Optimizer::kDense));
+  for (int run = 0; run < 2; ++run) {
+    ValueOf(at_once->Run(steps));
+    for (const Step& step : steps) ValueOf(one_by_one->Run({step}));
+  }
+  const AdamState start(warm), actual(ValueOf(at_once->DownloadCheckpoint()));
+  const AdamState expected(ValueOf(one_by_one->DownloadCheckpoint()));
+  constexpr double kTolerance = 0.03;
+  ExpectClose("move", Difference(actual.values, start.values),
+              Difference(expected.values, start.values), kTolerance);
+  ExpectClose("second", actual.second, expected.second, kTolerance);
+}
+
 std::vector<Statistics> ExpectedStatistics(const Problem& problem, const Step& step,
                                            Optimizer optimizer,
                                            std::vector<Statistics> statistics) {

@@ -4,6 +4,7 @@
 #include <limits>
 
 #include "core/math/density.h"
+#include "core/math/idle_steps.h"
 #include "tests/math/reference.h"
 
 namespace splatkiln {
@@ -148,6 +149,16 @@ TEST(Adam, MovesFurtherAlongAnAxisThatLooksLonger) {
   AdamUpdate(rule, /*depth=*/2, {.position = {2, 8, 0}}, moments, value);
   EXPECT_LT(Length(value.position - Vec3f{-1, -2, 0}), 0.01);
   EXPECT_LT(Length(moments.first.position - Vec3f{4, -1, 0}), 1e-5);
+}
+
+TEST(Adam, IdleStepsAtOnceEqualThemOneByOne) {
+  const AdamRule rule = {.beta1 = 0.9F, .beta2 = 0.999F};
+  for (const int count : {0, 1, 7, 900}) {
+    std::array<float, 3> stepped = {3, 16, 1}, jumped = stepped;
+    for (int i = 0; i < count; ++i) AdamUpdate(rule, 0.1F, 0, stepped[0], stepped[1], stepped[2]);
+    IdleSteps(rule, 0.1F, float(count)).Take(jumped[0], jumped[1], jumped[2]);
+    for (int i = 0; i < 3; ++i) EXPECT_NEAR(jumped[i], stepped[i], 1e-3) << count;
+  }
 }
 
 TEST(Adam, KeepsIsotropicScalesEqual) {
