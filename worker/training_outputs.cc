@@ -84,12 +84,21 @@ absl::Status TrainingOutputs::AfterAdvance(Trainer& trainer, const Progress& pro
       return PublishSnapshot(step);
     }));
   }
+  return RenewPreview(renderer, trainer.done());
+}
+
+// The disk may be busy with other files, and training does not wait for it.
+absl::Status TrainingOutputs::RenewPreview(Renderer& renderer, bool is_last) {
   const absl::Time start = absl::Now();
-  if (start < next_preview_ && !trainer.done()) return absl::OkStatus();
+  if (start < next_preview_ && !is_last) return absl::OkStatus();
   next_preview_ = absl::InfiniteFuture();  // Unless this one succeeds.
   return TryExtraOnDevice(job_, "No preview", [&] {
-    RETURN_IF_ERROR(
-        WritePreview(renderer, scene_, scene_.background, job_.result_folder() / kPreviewName));
+    if (writing_preview_.valid()) RETURN_IF_ERROR(writing_preview_.get());
+    ASSIGN_OR_RETURN(std::string jpeg, DrawPreview(renderer, scene_, scene_.background));
+    writing_preview_ = std::async(
+        std::launch::async, [path = job_.result_folder() / kPreviewName, jpeg = std::move(jpeg)] {
+          return WriteFileAtomically(path, {jpeg});
+        });
     // However slow the device or the disk, previews take at most a two-hundredth of the time.
     next_preview_ = start + std::max(absl::Seconds(2), 200 * (absl::Now() - start));
     return absl::OkStatus();
@@ -240,6 +249,8 @@ absl::Status TrainingOutputs::WriteMesh(const Model& model) {
 }
 
 absl::Status TrainingOutputs::WriteReportPage(const v1::JobOptions& options) {
+  if (writing_preview_.valid())
+    RETURN_IF_ERROR(TryExtra(job_, "No preview", [&] { return writing_preview_.get(); }));
   report_.name = job_.spec().name();
   report_.version = SPLATKILN_VERSION;
   report_.device = metrics_.device;

@@ -49,6 +49,7 @@ class TrainingOutputs {
   absl::Status WriteReportPage(const v1::JobOptions& options);
 
  private:
+  absl::Status RenewPreview(Renderer& renderer, bool is_last);
   std::filesystem::path SnapshotFolder(int attempt) const;
   absl::Status PublishSnapshot(int step);
   absl::Status MoveSnapshots();
@@ -60,6 +61,7 @@ class TrainingOutputs {
   JobMetrics& metrics_;
   std::set<int> tests_, saves_, pauses_;
   absl::Time next_preview_ = absl::InfinitePast();
+  std::future<absl::Status> writing_preview_;
   Report report_;
   Arrangement arrangement_;
   std::vector<Look> looks_;  // Once training has ended.

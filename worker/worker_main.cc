@@ -127,6 +127,8 @@ absl::Status Work(const Settings& settings, const JobKinds& kinds) {
 
 void WorkerMain(int argc, char** argv, const JobKinds& kinds) {
   HoldStopSignals();
+  // CUDA starts sooner with fewer queues than its eight. Training needs one, and one for photos.
+  setenv("CUDA_DEVICE_MAX_CONNECTIONS", "2", /*replace=*/0);
   Settings settings;
   const Command command("splatkiln-worker", "Runs a splatkiln server's jobs on one device.",
                         /*flags_from_environment=*/true);

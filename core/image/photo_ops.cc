@@ -113,7 +113,8 @@ Photo ResizePhoto(Photo photo, int width, int height) {
   Photo resized = WarpPhoto(photo, width, height, [](const cv::Mat& from, cv::Mat& to) {
     cv::resize(from, to, to.size(), 0, 0, cv::INTER_AREA);
   });
-  if (photo.shift.empty()) return resized;
+  constexpr int kHidesShifts = 4;  // Times smaller.
+  if (photo.shift.empty() || photo.width >= kHidesShifts * width) return resized;
   const PhotoBytes bytes = BytesOf(photo);
   std::vector<Vec2<float>> centers;
   centers.reserve(static_cast<size_t>(width) * height);

@@ -34,6 +34,9 @@ struct AdamRule {
   float haste;
   // The photo's focal length in pixels, to move Gaussians along their own axes. Zero: the world's.
   float own_axes_focal;
+  // A steady pull on the scales, as a share of their rate. What no photo holds open shrinks, and
+  // costs fewer pixels.
+  float shrink;
 };
 
 struct Moments {
@@ -90,6 +93,7 @@ GS_HOST_DEVICE void AdamUpdate(const AdamRule& rule, float depth, Gaussian<float
              value.opacity_logit);
   AdamUpdate(rule, rates.scale, gradient.log_scale, first.log_scale, second.log_scale,
              value.log_scale);
+  value.log_scale += Vec3f{1, 1, 1} * (-rule.shrink * rates.scale);
   AdamUpdate(rule, rates.dc, gradient.dc, first.dc, second.dc, value.dc);
   GS_UNROLL
   for (int i = 0; i < 4; ++i) {

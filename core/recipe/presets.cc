@@ -12,7 +12,7 @@ namespace {
 struct Effort {
   double steps, gaussians;
 };
-constexpr Effort kFastEffort = {4200, 1.2e6};
+constexpr Effort kFastEffort = {4000, 1.2e6};
 constexpr Effort kQualityEffort = {16000, 2.8e6};
 constexpr double kReferencePhotos = 160, kReferencePixels = 1e6;
 
@@ -39,12 +39,14 @@ double SubjectPixels(const Scene& scene) {
 // Photos overlap and fine detail is sparse, so effort grows more slowly than either. The views of
 // one photo do not overlap, and each needs its own steps and Gaussians.
 Effort ScaleToCapture(Effort effort, const Scene& scene) {
-  constexpr double kFewestStepsShare = 0.6, kFewestPasses = 20, kFewestGaussians = 20000;
+  constexpr double kFewestStepsShare = 0.7, kFewestPasses = 20, kFewestGaussians = 20000;
   const double photos = double(scene.train.size()) / scene.views_per_photo;
   const double more_photos = photos / kReferencePhotos;
   const double more_pixels = SubjectPixels(scene) / double(scene.train.size()) / kReferencePixels;
-  const double more_steps = std::max(
-      {kFewestStepsShare, std::sqrt(more_photos), kFewestPasses * photos / kFastEffort.steps});
+  // Small photos show less in a step, and their steps cost less.
+  const double for_size = std::clamp(std::pow(more_pixels, -0.4), 1.0, 1.4);
+  const double more_steps = std::max(for_size * std::max(kFewestStepsShare, std::sqrt(more_photos)),
+                                     kFewestPasses * photos / kFastEffort.steps);
   const double gaussians =
       std::max(kFewestGaussians,
                effort.gaussians * std::pow(more_photos, 0.6) * std::pow(more_pixels, 0.75));

@@ -1,6 +1,5 @@
 #include "core/results/pictures.h"
 
-#include "common/atomic_file.h"
 #include "common/parallel.h"
 #include "common/status_macros.h"
 #include "core/image/photo_codec.h"
@@ -95,12 +94,10 @@ absl::StatusOr<float> TypicalDepth(Renderer& renderer, const Camera& camera) {
   return SampledMedian(frame.depth.size(), [&](size_t i) { return frame.depth[i]; });
 }
 
-absl::Status WritePreview(Renderer& renderer, const Scene& scene, Vec3f background,
-                          const std::filesystem::path& path) {
+absl::StatusOr<std::string> DrawPreview(Renderer& renderer, const Scene& scene, Vec3f background) {
   const View& view = scene.test.empty() ? scene.train.front() : scene.test.front();
   ASSIGN_OR_RETURN(const Photo picture, Draw(renderer, Within(view.camera, 800), background));
-  ASSIGN_OR_RETURN(const std::string jpeg, EncodeJpeg(AsShown(picture, view.orientation), 85));
-  return WriteFileAtomically(path, {jpeg});
+  return EncodeJpeg(AsShown(picture, view.orientation), 85);
 }
 
 }  // namespace splatkiln

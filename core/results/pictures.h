@@ -1,7 +1,7 @@
 // Renders and photos as 8-bit pictures.
 #pragma once
 
-#include <filesystem>
+#include <string>
 #include <string_view>
 
 #include "absl/status/statusor.h"
@@ -36,8 +36,7 @@ absl::StatusOr<Photo> Draw(Renderer& renderer, const Camera& camera, Vec3f backg
 // The median depth of what the camera sees, from a tiny render. Zero if it sees nothing.
 absl::StatusOr<float> TypicalDepth(Renderer& renderer, const Camera& camera);
 
-// Replaces a JPEG of the model as it stands, always from the same view.
-absl::Status WritePreview(Renderer& renderer, const Scene& scene, Vec3f background,
-                          const std::filesystem::path& path);
+// A JPEG of the model as it stands, always from the same view.
+absl::StatusOr<std::string> DrawPreview(Renderer& renderer, const Scene& scene, Vec3f background);
 
 }  // namespace splatkiln

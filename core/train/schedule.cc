@@ -119,7 +119,8 @@ AdamRule Schedule::AdamAt(int step) const {
           .beta2 = float(adam.beta2),
           .depth_power = float(adam.position_depth_power),
           .isotropic = adam.isotropic,
-          .haste = float(adam.haste)};
+          .haste = float(adam.haste),
+          .shrink = float(adam.shrink)};
 }
 
 bool Schedule::RefinesAfter(int step) const {

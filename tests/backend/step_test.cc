@@ -146,6 +146,7 @@ TEST_P(Conformance, EachOptimizerMovesWhatItShould) {
       step.adam.depth_power = optimizer == Optimizer::kCompact ? 1 : 0;
       if (optimizer == Optimizer::kCompact) {
         step.adam.haste = 0.3F;
+        step.adam.shrink = 0.1F;
         step.adam.own_axes_focal = step.viewpoint.camera.fx;
       }
       const Checkpoint warm = problem.WarmState(optimizer);

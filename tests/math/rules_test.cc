@@ -161,6 +161,13 @@ TEST(Adam, IdleStepsAtOnceEqualThemOneByOne) {
   }
 }
 
+TEST(Adam, ShrinksWhatNoGradientHoldsOpen) {
+  Gaussian<float> value{};
+  Moments moments{};
+  AdamUpdate({.rates = {.scale = 2}, .shrink = 0.25}, 1, {}, moments, value);
+  EXPECT_EQ(Length(value.log_scale - Vec3f{-0.5, -0.5, -0.5}), 0);
+}
+
 TEST(Adam, KeepsIsotropicScalesEqual) {
   const AdamRule rule = {.rates = {.scale = 1}, .beta1 = 0.5, .beta2 = 0.75, .isotropic = true};
   Gaussian<float> value{};

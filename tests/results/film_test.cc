@@ -111,8 +111,7 @@ TEST_F(Filming, ThePreviewOfAPortraitPhotoStandsUp) {
   view.camera = Placed(Centered({36, 48, view.camera.fy, view.camera.fx}), {down, -right, forward},
                        view.camera.Center());
   view.orientation = 6;
-  Must(WritePreview(*renderer_, scene_, {}, Path("preview.jpg")));
-  const Photo preview = Must(DecodePhoto(Get("preview.jpg")));
+  const Photo preview = Must(DecodePhoto(Must(DrawPreview(*renderer_, scene_, {}))));
   EXPECT_EQ(preview.width, 48);
   EXPECT_LT(MeanError(PixelBytes(preview), upright), 6);
 }
