@@ -85,7 +85,8 @@ Recipe FitPreset(Preset preset, const Scene& scene, int iterations, bool mesh) {
   const bool quality = preset == Preset::kQuality && !ExposureJumps(scene);
   const Effort effort = ScaleToCapture(quality ? kQualityEffort : kFastEffort, scene);
   // They win back most of the sharpness that the surface terms cost.
-  const double more_steps = mesh && !quality ? 2 : 1;
+  const double mesh_steps = HasEmptySpace(scene) ? 1.7 : 2;
+  const double more_steps = mesh && !quality ? mesh_steps : 1;
   recipe.iterations = iterations > 0 ? iterations : int(effort.steps * more_steps);
   recipe.by_error.target_gaussians = int(effort.gaussians);
   const auto share = [&](double part) { return std::max(1, int(part * recipe.iterations)); };
@@ -96,9 +97,11 @@ Recipe FitPreset(Preset preset, const Scene& scene, int iterations, bool mesh) {
   recipe.density.densification_interval =
       GrowthInterval(recipe.density.densify_until_iter, int(scene.train.size()));
   recipe.loss.random_background = NeedsRandomBackground(scene);
-  // Outlines fix much of an object's shape, so firmer patches would only cost sharpness.
+  // Outlines fix much of an object's shape, so firmer or more patches would only cost sharpness and
+  // time.
   if (HasEmptySpace(scene)) {
-    recipe.surface.patch_weight /= 5;
+    recipe.surface.patch_weight /= 6;
+    recipe.surface.surface_interval = 3;
     recipe.surface.normal_weight *= 2;
     recipe.surface.distortion_weight *= 2;
   }
