@@ -165,9 +165,13 @@ absl::Status LookLearner::Review(int step, Draw draw) {
   const Remedies remedies = Prescribe(use_, Needed(found), looks_);
   if (!remedies.any()) return absl::OkStatus();
 
-  // What shading shares with its neighbours is mostly sheen, which belongs in the model.
-  const bool keeps_shared = use_.even_exposure != kLookAlways;
-  AnchorExposures(absl::MakeSpan(found.exposures), keeps_shared ? found.neighbors : Neighbors());
+  // What a photo shares with its neighbours is mostly sheen, which belongs in the model. Given back
+  // any earlier, it would be learnt with the neighbours' flaws, and hide those from later reviews.
+  const auto next = std::ranges::upper_bound(review_steps_, step);
+  const bool settles = next == review_steps_.end() || !IsEarly(*next);
+  const size_t neighbors = Clamp<size_t>(count / 10, 8, 32);
+  AnchorExposures(absl::MakeSpan(found.exposures), settles && use_.even_exposure != kLookAlways
+                      ? FindNeighbors(small_, neighbors) : Neighbors());
   looks_.resize(count);
   for (size_t i = 0; i < count; ++i) {
     if (remedies.exposure && IsEarly(step)) looks_[i].exposure = found.exposures[i];
