@@ -171,7 +171,8 @@ absl::Status LookLearner::Review(int step, Draw draw) {
   const bool settles = next == review_steps_.end() || !IsEarly(*next);
   const size_t neighbors = Clamp<size_t>(count / 10, 8, 32);
   AnchorExposures(absl::MakeSpan(found.exposures), settles && use_.even_exposure != kLookAlways
-                      ? FindNeighbors(small_, neighbors) : Neighbors());
+                                                       ? FindNeighbors(small_, neighbors)
+                                                       : Neighbors());
   looks_.resize(count);
   for (size_t i = 0; i < count; ++i) {
     if (remedies.exposure && IsEarly(step)) looks_[i].exposure = found.exposures[i];
