@@ -194,7 +194,7 @@ TEST_F(ReconstructTest, AJobPausedByVersionOneFinishesWithItsCorrections) {
   const Attempt resumed = Run();
   ASSERT_TRUE(resumed.succeeded()) << resumed.outcome.DebugString();
   EXPECT_THAT(resumed.log, AllOf(HasSubstr("resuming"), HasSubstr("--exposure off")));
-  EXPECT_NEAR(resumed.Metric("psnr"), 20.13, 0.1);  // What the released programs reached.
+  EXPECT_GT(resumed.Metric("psnr"), 20.13);  // What the released programs reached.
 }
 
 TEST_F(ReconstructTest, AJobPausedByVersionOneStartsAfreshOnOtherPoses) {
