@@ -11,8 +11,9 @@ namespace {
 // What a preset spends on the reference capture, an outdoor scene of 160 one-megapixel photos.
 struct Effort {
   double steps, gaussians;
+  double most_for_small_photos = 1;  // Times the steps.
 };
-constexpr Effort kFastEffort = {4000, 1.2e6};
+constexpr Effort kFastEffort = {4000, 1.2e6, 1.4};
 constexpr Effort kQualityEffort = {16000, 2.8e6};
 constexpr double kReferencePhotos = 160, kReferencePixels = 1e6;
 
@@ -44,7 +45,8 @@ Effort ScaleToCapture(Effort effort, const Scene& scene) {
   const double more_photos = photos / kReferencePhotos;
   const double more_pixels = SubjectPixels(scene) / double(scene.train.size()) / kReferencePixels;
   // Small photos show less in a step, and their steps cost less.
-  const double for_size = std::clamp(std::pow(more_pixels, -0.4), 1.0, 1.4);
+  const double for_size =
+      std::clamp(std::pow(more_pixels, -0.4), 1.0, effort.most_for_small_photos);
   const double more_steps = std::max(for_size * std::max(kFewestStepsShare, std::sqrt(more_photos)),
                                      kFewestPasses * photos / kFastEffort.steps);
   const double gaussians =
@@ -89,6 +91,8 @@ Recipe FitPreset(Preset preset, const Scene& scene, int iterations, bool mesh) {
   const double more_steps = mesh && !quality ? mesh_steps : 1;
   recipe.iterations = iterations > 0 ? iterations : int(effort.steps * more_steps);
   recipe.by_error.target_gaussians = int(effort.gaussians);
+  // The pull adds up over a run, and buys speed with detail.
+  recipe.adam.shrink *= quality ? 0 : std::min(1.0, kFastEffort.steps / recipe.iterations);
   const auto share = [&](double part) { return std::max(1, int(part * recipe.iterations)); };
   recipe.sh_interval = share(0.13);
   recipe.resolution.full_size_iter = share(0.38);
