@@ -1,5 +1,5 @@
 cmake_minimum_required(VERSION 3.24)
-project(splatkiln VERSION 0.1.0 LANGUAGES C CXX)
+project(splatkiln VERSION 0.2.0 LANGUAGES C CXX)
 
 option(SPLATKILN_TESTS "Build the tests and benchmarks" ON)
 option(SPLATKILN_WERROR "Treat compiler warnings as errors" OFF)
