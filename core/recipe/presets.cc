@@ -55,6 +55,13 @@ Effort ScaleToCapture(Effort effort, const Scene& scene) {
   return {effort.steps * more_steps * scene.views_per_photo, gaussians * scene.views_per_photo};
 }
 
+// The pull on scales buys speed with detail. It adds up over a long run, and among few photos it
+// opens holes where large Gaussians would cover what none of them shows.
+double ShareOfPull(const Scene& scene, int iterations) {
+  return std::min(1.0, kFastEffort.steps / iterations) *
+         std::min(1.0, Square(double(scene.train.size()) / kReferencePhotos));
+}
+
 // Whole passes over the photos, so that every view has its say in each round. A run of only a few
 // passes would then have too few rounds to grow in, and gets shorter ones.
 int GrowthInterval(int growing_steps, int views) {
@@ -91,8 +98,7 @@ Recipe FitPreset(Preset preset, const Scene& scene, int iterations, bool mesh) {
   const double more_steps = mesh && !quality ? mesh_steps : 1;
   recipe.iterations = iterations > 0 ? iterations : int(effort.steps * more_steps);
   recipe.by_error.target_gaussians = int(effort.gaussians);
-  // The pull adds up over a run, and buys speed with detail.
-  recipe.adam.shrink *= quality ? 0 : std::min(1.0, kFastEffort.steps / recipe.iterations);
+  recipe.adam.shrink *= quality ? 0 : ShareOfPull(scene, recipe.iterations);
   const auto share = [&](double part) { return std::max(1, int(part * recipe.iterations)); };
   recipe.sh_interval = share(0.13);
   recipe.resolution.full_size_iter = share(0.38);

@@ -13,7 +13,7 @@ namespace {
 
 // The CPU backend's mean. Set it anew, from what the test prints, when `fast` is changed on
 // purpose.
-constexpr double kReferencePsnr = 34.81;
+constexpr double kReferencePsnr = 34.67;
 // Halfway to the loss of 0.3 dB that must not pass.
 constexpr double kAllowedLoss = 0.15;
 constexpr int kSeeds = 16;

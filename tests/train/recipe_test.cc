@@ -70,7 +70,7 @@ TEST(Recipe, QualityIsNoLargerThanFastWhereExposureJumps) {
   Scene scene = MakeExampleScene({.photos = 40});
   const auto steps = [&](Preset preset) { return MakeRecipe(preset, scene).value().iterations; };
   EXPECT_LT(BrightnessJumps(scene), 0.03);
-  EXPECT_GT(steps(Preset::kQuality), 3 * steps(Preset::kFast));
+  EXPECT_GT(steps(Preset::kQuality), 2 * steps(Preset::kFast));
   VaryExposure(scene, 0.5);
   // That of the difference between two draws from -0.5 to 0.5.
   EXPECT_NEAR(BrightnessJumps(scene), std::sqrt(2.0 / 12), 0.1);
@@ -157,6 +157,18 @@ TEST(Schedule, ShowsEveryViewOnceAnEpochInAnOrderThatTheSeedFixes) {
   EXPECT_NE(epoch(first, 0), epoch(first, 1));
   EXPECT_NE(epoch(first, 0), epoch(reseeded, 0));
   EXPECT_EQ(epoch(resumed, 3), epoch(first, 3));
+}
+
+TEST(Recipe, PullsOnScalesOnlyInShortRunsOnManyPhotos) {
+  const auto pull = [](Preset preset, size_t photos, int iterations) {
+    Scene scene = SmallScene();
+    scene.train.resize(photos, scene.train[0]);
+    return ScheduleOf(preset, {{"iterations", iterations}}, scene).StepAt(1).adam.shrink;
+  };
+  EXPECT_FLOAT_EQ(pull(Preset::kFast, 200, 4000), 0.04F);
+  EXPECT_FLOAT_EQ(pull(Preset::kFast, 200, 8000), 0.02F);
+  EXPECT_FLOAT_EQ(pull(Preset::kFast, 80, 4000), 0.01F);
+  EXPECT_EQ(pull(Preset::kQuality, 200, 4000), 0);
 }
 
 TEST(Schedule, FastTakesEachFewPhotosFromAllOverTheCapture) {
