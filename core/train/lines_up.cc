@@ -52,10 +52,12 @@ float Match(const Thumbnail& render, const Thumbnail& photo, Vec2<int> margin, i
 bool MatchesBestInPlace(const Thumbnail& render, const Thumbnail& photo, double share) {
   const Vec2<int> margin = {std::max(kReach + 1, int(share * render.width)),
                             std::max(kReach + 1, int(share * render.height))};
-  const float in_place = Match(render, photo, margin, 0, 0);
+  constexpr float kLead =
+      1.15F;  // What a turn leaves alike, such as a horizon, wins only narrowly.
+  const float to_beat = Match(render, photo, margin, 0, 0) / kLead;
   for (int dy = -kReach; dy <= kReach; dy += kSlide) {
     for (int dx = -kReach; dx <= kReach; dx += kSlide) {
-      if ((dx != 0 || dy != 0) && Match(render, photo, margin, dx, dy) >= in_place) return false;
+      if ((dx != 0 || dy != 0) && Match(render, photo, margin, dx, dy) >= to_beat) return false;
     }
   }
   return true;
@@ -93,7 +95,7 @@ absl::StatusOr<bool> LinesUpWith(SessionRenderer& renderer, const View& view, Ve
 
 absl::StatusOr<bool> EnoughLineUp(SessionRenderer& renderer, const Scene& scene, bool is_cut_out) {
   const size_t views = std::min(kViews, scene.train.size());
-  // By chance, one view in 25 does; one in 5 where a turn leaves the horizon as it was.
+  // By chance, up to one view in 25 does; one in 5 where a turn leaves the horizon as it was.
   size_t needed = CeilDiv<size_t>(3 * views, 8);
   for (size_t i = 0; i < views && needed > 0; ++i) {
     const View& view = scene.train[i * scene.train.size() / views];
