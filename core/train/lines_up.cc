@@ -1,5 +1,6 @@
 // A model lines up with a photo if the edges of its render match the photo's better where they are
-// than when slid a little in any direction. That needs no threshold on how good the model is.
+// than when slid a little in any direction, and better than they match other photos. That needs no
+// threshold on how good the model is.
 #include "core/train/lines_up.h"
 
 #include <algorithm>
@@ -23,7 +24,7 @@ constexpr int kMostOversampling = 6;
 constexpr float kLeastCover = 0.7F;
 
 struct Thumbnail {
-  int width, height;
+  int width = 0, height = 0;
   std::vector<float> brightness = std::vector<float>(size_t(width) * height);
 
   Vec2<float> Slope(int x, int y) const {
@@ -49,31 +50,49 @@ float Match(const Thumbnail& render, const Thumbnail& photo, Vec2<int> margin, i
 }
 
 // Leaves out that share of each side.
-bool MatchesBestInPlace(const Thumbnail& render, const Thumbnail& photo, double share) {
+bool MatchesBestInPlace(const Thumbnail& render, const Thumbnail& photo,
+                        absl::Span<const Thumbnail> all_photos, double share) {
   const Vec2<int> margin = {std::max(kReach + 1, int(share * render.width)),
                             std::max(kReach + 1, int(share * render.height))};
-  constexpr float kLead =
-      1.15F;  // What a turn leaves alike, such as a horizon, wins only narrowly.
-  const float to_beat = Match(render, photo, margin, 0, 0) / kLead;
+  const float in_place = Match(render, photo, margin, 0, 0);
   for (int dy = -kReach; dy <= kReach; dy += kSlide) {
     for (int dx = -kReach; dx <= kReach; dx += kSlide) {
-      if ((dx != 0 || dy != 0) && Match(render, photo, margin, dx, dy) >= to_beat) return false;
+      if ((dx != 0 || dy != 0) && Match(render, photo, margin, dx, dy) >= in_place) return false;
     }
   }
-  return true;
+  constexpr float kClearLead = 1.2F;  // A blurred model looks like its neighbours' photos too.
+  return std::ranges::none_of(all_photos, [&](const Thumbnail& other) {
+    return &other != &photo && other.width == photo.width && other.height == photo.height &&
+           Match(render, other, margin, 0, 0) > kClearLead * in_place;
+  });
 }
 
-absl::StatusOr<bool> LinesUpWith(SessionRenderer& renderer, const View& view, Vec3f background,
-                                 bool is_cut_out) {
-  const Camera& camera = view.camera;
-  const double reduction = std::max(1.0, double(std::max(camera.width, camera.height)) / kLongSide);
-  const int width = std::max(1, int(camera.width / reduction));
-  const int height = std::max(1, int(camera.height / reduction));
-  const int oversampling = std::min(int(reduction), kMostOversampling);
+double ReductionOf(const Camera& camera) {
+  return std::max(1.0, double(std::max(camera.width, camera.height)) / kLongSide);
+}
+
+absl::StatusOr<Thumbnail> ThumbnailOfPhoto(const View& view, Vec3f background) {
+  const double reduction = ReductionOf(view.camera);
+  const int width = std::max(1, int(view.camera.width / reduction));
+  const int height = std::max(1, int(view.camera.height / reduction));
+  Thumbnail photo = {width, height};
+  ASSIGN_OR_RETURN(const HeldPhoto pixels, view.Pixels());
+  for (int i = 0; i < width * height; ++i) {
+    photo.brightness[i] = Brightness(
+        SamplePhoto(BytesOf(*pixels), width, height, i % width, i / width, background).color);
+  }
+  return photo;
+}
+
+absl::StatusOr<Thumbnail> ThumbnailOfRender(SessionRenderer& renderer, const Camera& camera,
+                                            const Thumbnail& photo, Vec3f background,
+                                            bool is_cut_out) {
+  const int width = photo.width, height = photo.height;
+  const int oversampling = std::min(int(ReductionOf(camera)), kMostOversampling);
   ASSIGN_OR_RETURN(const Frame frame,
                    renderer.RenderSmall(camera.Resized(width * oversampling, height * oversampling),
                                         {.background = background, .depth_and_alpha = true}));
-  Thumbnail render = {width, height}, photo = {width, height}, alpha = {width, height};
+  Thumbnail render = {width, height}, alpha = {width, height};
   for (int y = 0; y < frame.height; ++y) {
     for (int x = 0; x < frame.width; ++x) {
       const int from = y * frame.width + x, to = y / oversampling * width + x / oversampling;
@@ -81,27 +100,29 @@ absl::StatusOr<bool> LinesUpWith(SessionRenderer& renderer, const View& view, Ve
       alpha.brightness[to] += frame.alpha[from] / float(Square(oversampling));
     }
   }
-  ASSIGN_OR_RETURN(const HeldPhoto pixels, view.Pixels());
-  for (int i = 0; i < width * height; ++i) {
-    photo.brightness[i] = Brightness(
-        SamplePhoto(BytesOf(*pixels), width, height, i % width, i / width, background).color);
-  }
   for (int i = 0; is_cut_out && i < width * height; ++i) {
     if (alpha.brightness[i] < kLeastCover) render.brightness[i] = NAN;
   }
-  // A horizon or a tiled floor may look the same after a turn, and outweigh the subject.
-  return MatchesBestInPlace(render, photo, 0) && MatchesBestInPlace(render, photo, 0.3);
+  return render;
 }
 
 absl::StatusOr<bool> EnoughLineUp(SessionRenderer& renderer, const Scene& scene, bool is_cut_out) {
-  const size_t views = std::min(kViews, scene.train.size());
-  // By chance, up to one view in 25 does; one in 5 where a turn leaves the horizon as it was.
-  size_t needed = CeilDiv<size_t>(3 * views, 8);
-  for (size_t i = 0; i < views && needed > 0; ++i) {
-    const View& view = scene.train[i * scene.train.size() / views];
-    ASSIGN_OR_RETURN(const bool lines_up,
-                     LinesUpWith(renderer, view, scene.background, is_cut_out));
-    if (lines_up) --needed;
+  std::vector<Thumbnail> photos(std::min(kViews, scene.train.size()));
+  const auto view = [&](size_t i) -> const View& {
+    return scene.train[i * scene.train.size() / photos.size()];
+  };
+  for (size_t i = 0; i < photos.size(); ++i) {
+    ASSIGN_OR_RETURN(photos[i], ThumbnailOfPhoto(view(i), scene.background));
+  }
+  // By chance, one view in 25 does; more where a turn leaves the horizon as it was.
+  size_t needed = CeilDiv<size_t>(3 * photos.size(), 8);
+  for (size_t i = 0; i < photos.size() && needed > 0; ++i) {
+    ASSIGN_OR_RETURN(const Thumbnail render, ThumbnailOfRender(renderer, view(i).camera, photos[i],
+                                                               scene.background, is_cut_out));
+    // A horizon or a tiled floor may look the same after a turn, and outweigh the subject.
+    if (MatchesBestInPlace(render, photos[i], photos, 0) &&
+        MatchesBestInPlace(render, photos[i], photos, 0.3))
+      --needed;
   }
   return needed == 0;
 }
