@@ -84,6 +84,22 @@ TEST_F(Viewer, APhoneShowsAFarHugeModelWithoutCamerasOnWhite) {
   EXPECT_GT(Find("before", {1, 1, 1}).area, 0.5);
 }
 
+TEST_F(Viewer, AWallFillsTheFirstView) {
+  Stage stage;
+  for (int across = -18; across <= 18; ++across) {
+    for (int high = 0; high <= 16; ++high) stage.AddBlob({0, across * 0.1, high * 0.1}, 0.06, kRed);
+  }
+  stage.AddDisc(0, 6, 0.2);
+  for (int degrees = -40; degrees <= 40; degrees += 5) {
+    stage.AddCamera({4 * std::cos(degrees * kDegree), 4 * std::sin(degrees * kDegree), 1.5},
+                    {0, 0, 0.8});
+  }
+  Open(stage, 400, 240);
+  const Patch wall = Find("before", kRed);
+  EXPECT_GT(wall.area, 0.45);
+  EXPECT_FALSE(wall.touches_edge);
+}
+
 TEST_F(Viewer, ARoomOpensFromWithinAndLevel) {
   Stage stage = Room();
   stage.Tumble();

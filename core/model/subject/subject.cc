@@ -28,6 +28,7 @@ void Enclose(const std::vector<Vec3d>& points, double strays, double least_size,
     return std::pair{Quantile(values, strays), Quantile(values, 1 - strays)};
   };
   const Mat3d level = RotationMatrix(RotationBetween(subject.up, kViewersUp));
+  subject.points = points;
   subject.center = {};
   for (int axis = 0; axis < 3; ++axis) {
     std::tie(subject.low[axis], subject.high[axis]) = range([&](Vec3d p) { return p[axis]; });

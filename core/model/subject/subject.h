@@ -25,6 +25,7 @@ struct Subject {
   // A cylinder about `up` that holds it.
   Vec3d center;
   double radius = 0, half_height = 0;
+  std::vector<Vec3d> points;    // A sample of its Gaussians, with a few strays.
   std::vector<Camera> cameras;  // As they were held, so that their pictures are upright.
 
   // Turns `up` to the viewers' own, and puts `center` at the origin.

@@ -77,6 +77,20 @@ Vec2<double> Span(const Subject& subject, Vec3d eye) {
   return span;
 }
 
+Vec2<double> OutlineSpan(const Subject& subject, Vec3d eye) {
+  constexpr double kMargin = 1.1, kWithoutStrays = 0.998;
+  const Camera camera = LookingAt({}, eye, subject.center, subject.up);
+  const auto tangent_along = [&](int axis) {
+    std::vector<double> tangents(subject.points.size());
+    std::ranges::transform(subject.points, tangents.begin(), [&](Vec3d point) {
+      const Vec3d p = camera.ToCamera(point);
+      return p.z > 0 ? std::abs(p[axis]) / p.z : INFINITY;
+    });
+    return kMargin * Quantile(std::move(tangents), kWithoutStrays);
+  };
+  return {tangent_along(0), tangent_along(1)};
+}
+
 Vec3d FittingPlace(const Subject& subject, Vec3d eye, Vec2<double> span) {
   constexpr int kHalvings = 24;
   const Vec3d outward = Normalized(eye - subject.center);

@@ -13,6 +13,10 @@ Vec3d Vantage(const Subject& subject);
 // for a level camera at `eye` that faces its centre. Infinite from within it.
 Vec2<double> Span(const Subject& subject, Vec3d eye);
 
+// The same for this one place only, so by the subject's own outline. The cylinder about a wall is
+// mostly empty, and reaches out towards the camera.
+Vec2<double> OutlineSpan(const Subject& subject, Vec3d eye);
+
 // The place on the line from the subject through `eye` from which it just fits within `span`.
 Vec3d FittingPlace(const Subject& subject, Vec3d eye, Vec2<double> span);
 

@@ -27,7 +27,7 @@ ViewerPage::Opening ViewerPage::OpeningOf(const Model& model, const Subject& sub
   const Vec3d vantage = Vantage(subject);
   const Vec3d eye = surrounded ? vantage : FittingPlace(subject, vantage, {0.27, 0.27});
   constexpr double kAll = 100;  // JSON has no infinity.
-  const auto [across, upwards] = Span(subject, eye);
+  const auto [across, upwards] = surrounded ? OutlineSpan(subject, eye) : Span(subject, eye);
   return {eye, subject.center, {Min(across, kAll), Min(upwards, kAll)}, surrounded ? 55.0 : 20.0};
 }
 
