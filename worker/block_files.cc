@@ -7,6 +7,7 @@
 #include "common/atomic_file.h"
 #include "common/files.h"
 #include "common/status_macros.h"
+#include "core/model/json.h"
 #include "core/posing/stored_poses.h"
 #include "worker/given_poses.h"
 
@@ -18,6 +19,7 @@ constexpr const char* kWarnings = "warnings";
 constexpr const char* kPeakMemory = "peak-memory";
 constexpr const char* kBlocks = "blocks.json";
 constexpr const char* kPhotos = "photos";
+constexpr const char* kPreparing = "preparing.json";
 constexpr const char* kPoses = "poses";  // A folder of the files that the job's result will have.
 constexpr const char* kPosing = "posing.json";
 
@@ -29,6 +31,14 @@ absl::Status WriteList(const std::vector<std::string>& list, const fs::path& pat
 absl::StatusOr<std::vector<std::string>> ReadList(const fs::path& path) {
   ASSIGN_OR_RETURN(const std::string text, ReadWholeFile(path));
   return std::vector<std::string>(absl::StrSplit(text, '\0', absl::SkipEmpty()));
+}
+
+absl::StatusOr<PhaseSeconds> ReadPhases(const fs::path& path) {
+  ASSIGN_OR_RETURN(const std::string json, ReadWholeFile(path));
+  return ReadJson(json, "a stage's times", "Retry the job.",
+                  [](const Json& parsed) -> absl::StatusOr<PhaseSeconds> {
+                    return parsed.get<PhaseSeconds>();
+                  });
 }
 
 absl::StatusOr<NamedFiles> ReadFilesBelow(const fs::path& folder) {
@@ -65,6 +75,7 @@ absl::Status WriteBlockPlan(const BlockPlan& plan, FoundPoses& poses, const fs::
     RETURN_IF_ERROR(WriteFileAtomically(folder / kPosing, {posing::ToJson(poses.summary)}));
   RETURN_IF_ERROR(WriteList(plan.photos, folder / kPhotos));
   RETURN_IF_ERROR(WriteFileAtomically(folder / kBlocks, {EncodeBlocks(plan.blocks)}));
+  RETURN_IF_ERROR(WriteFileAtomically(folder / kPreparing, {JsonText(plan.preparing)}));
   return WriteStageResult(plan.coarse, folder);
 }
 
@@ -74,6 +85,7 @@ absl::StatusOr<BlockPlan> ReadBlockPlan(const fs::path& folder) {
   ASSIGN_OR_RETURN(plan.photos, ReadList(folder / kPhotos));
   ASSIGN_OR_RETURN(const std::string json, ReadWholeFile(folder / kBlocks));
   ASSIGN_OR_RETURN(plan.blocks, DecodeBlocks(json));
+  ASSIGN_OR_RETURN(plan.preparing, ReadPhases(folder / kPreparing));
   return plan;
 }
 

@@ -9,6 +9,7 @@
 #include "core/capture/views/load_scene.h"
 #include "core/train/checkpoint_file.h"
 #include "worker/job_poses.h"
+#include "worker/metrics_json.h"
 
 namespace splatkiln {
 
@@ -28,6 +29,7 @@ struct BlockPlan {
   StageResult coarse;
   std::vector<Block> blocks;
   std::vector<std::string> photos;  // The name of each training view's.
+  PhaseSeconds preparing;           // What came before the coarse model, such as posing.
 };
 
 absl::Status WriteBlockPlan(const BlockPlan& plan, FoundPoses& poses,

@@ -117,7 +117,9 @@ absl::StatusOr<MergedBlocks> Merge(Job& job, const PreparedCapture& capture) {
   ASSIGN_OR_RETURN(BlockPlan plan, ReadBlockPlan(PlanFolder(job)));
   CheckpointFile& coarse = plan.coarse.trained;
   coarse.state.values = {};
-  MergedBlocks merged = {.looks = std::move(coarse.state.looks), .seconds = coarse.seconds};
+  MergedBlocks merged = {.looks = std::move(coarse.state.looks),
+                         .seconds = coarse.seconds,
+                         .preparing = plan.preparing};
   LoadOptions options = LoadOptionsOf(job, capture);
   LeaveRoomToMerge(job, size_t(coarse.knobs["max_gaussians"]), int(coarse.knobs["sh_degree"]),
                    options);
@@ -145,7 +147,7 @@ absl::Status TrainCoarseAndSplit(Job& job, const SplitDecision& split, WholeStar
   const Scene& scene = start.scene;
   StageStart coarse = {start.mark, CoarseKnobs(KnobsOf(options), split.whole, split.room),
                        CoarseSeeds(start.model, split.whole, split.room)};
-  BlockPlan plan;
+  BlockPlan plan = {.preparing = std::move(start.preparing)};
   CheckpointFile& trained = plan.coarse.trained;
   ASSIGN_OR_RETURN(trained, TrainStage(job, {"training a coarse model", ".coarse"}, start.scene,
                                        std::move(coarse), &outputs));

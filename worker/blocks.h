@@ -13,6 +13,7 @@
 #include "worker/block_room.h"
 #include "worker/job.h"
 #include "worker/job_poses.h"
+#include "worker/metrics_json.h"
 
 namespace splatkiln {
 
@@ -24,6 +25,7 @@ struct WholeStart {
   const CaptureMark& mark;
   FoundPoses& poses;
   Model model;
+  PhaseSeconds preparing;
 };
 
 // `outputs` shows previews meanwhile.
@@ -43,6 +45,7 @@ struct MergedBlocks {
   Recipe whole;
   Knobs mending;       // For a short run in which the blocks settle against one another.
   double seconds = 0;  // That the earlier stages trained for.
+  PhaseSeconds preparing;
 };
 
 // None, with a warning, if the job must start afresh.

@@ -14,27 +14,33 @@
 
 namespace splatkiln {
 
+using PhaseSeconds = std::vector<std::pair<std::string, double>>;
+
 // Splits a job's time into phases that follow one another.
 class PhaseTimer {
  public:
   // Ends a phase, and returns its seconds. It may have had `earlier` ones in other attempts.
   double Lap(std::string name, double earlier = 0) {
     const absl::Time start = std::exchange(last_, absl::Now());
-    auto phase = std::ranges::find(phases_, name, &decltype(phases_)::value_type::first);
+    return Add(std::move(name), earlier + absl::ToDoubleSeconds(last_ - start));
+  }
+  // Counts seconds that were timed elsewhere, and returns the phase's sum.
+  double Add(std::string name, double seconds) {
+    auto phase = std::ranges::find(phases_, name, &PhaseSeconds::value_type::first);
     if (phase == phases_.end()) phase = phases_.emplace(phase, std::move(name), 0);
-    return phase->second += earlier + absl::ToDoubleSeconds(last_ - start);
+    return phase->second += seconds;
   }
   // Counts so much of the phase that is running as a phase of its own.
   void Deduct(std::string name, double seconds) {
-    phases_.emplace_back(std::move(name), seconds);
+    Add(std::move(name), seconds);
     last_ += absl::Seconds(seconds);
   }
   double SecondsInPhase() const { return absl::ToDoubleSeconds(absl::Now() - last_); }
-  const std::vector<std::pair<std::string, double>>& phases() const { return phases_; }
+  const PhaseSeconds& phases() const { return phases_; }
 
  private:
   absl::Time last_ = absl::Now();
-  std::vector<std::pair<std::string, double>> phases_;
+  PhaseSeconds phases_;
 };
 
 struct JobMetrics {

@@ -86,15 +86,18 @@ TEST_F(BlocksTest, AllStagesShareThePosesThatTheFirstFoundOrAdjusted) {
     EXPECT_TRUE(Exists(folder_ / result / "sparse/0/images.bin"));
     return nlohmann::json::parse(Must(ReadWholeFile(folder_ / result / "metrics.json")));
   };
-  EXPECT_EQ(run({town}, "found")["posing"]["posed"], 9);
+  const nlohmann::json found = run({town}, "found");
+  EXPECT_EQ(found.at("posing").at("posed"), 9);
+  EXPECT_GT(found.at("seconds").at("pose"), 0);
 
   Must(Rename(folder_ / "found/sparse", town / "sparse"));
   Capture given = Must(ReadLargestColmapModel(CaptureFiles(), {town / "sparse/0"}));
   for (PosedPhoto& photo : given.photos())
     photo.translation += Random(photo.id).Normal3().As<double>() * 0.01;
   Must(WriteFiles(town / "sparse/0", Must(ColmapFiles(given.reconstruction))));
-  EXPECT_THAT(run({town, "--refine-poses=on"}, "adjusted")["warnings"].dump(),
-              HasSubstr("were adjusted"));
+  const nlohmann::json adjusted = run({town, "--refine-poses=on"}, "adjusted");
+  EXPECT_THAT(adjusted.at("warnings").dump(), HasSubstr("were adjusted"));
+  EXPECT_GT(adjusted.at("seconds").at("calibrate"), 0);
 }
 
 TEST_F(BlocksTest, AutoSplitsASurveyThatOutgrowsTheDeviceButNotAnOrbit) {

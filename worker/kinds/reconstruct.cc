@@ -53,8 +53,10 @@ class ReconstructJob {
     if (!training.resumes()) {
       ASSIGN_OR_RETURN(const auto split, DecideSplit(job_, *backend, scene_, recipe_, model_));
       if (split) {
-        return TrainCoarseAndSplit(job_, *split,
-                                   {scene_, training.mark(), poses_, std::move(model_)}, outputs_);
+        return TrainCoarseAndSplit(
+            job_, *split,
+            {scene_, training.mark(), poses_, std::move(model_), metrics_.seconds.phases()},
+            outputs_);
       }
     }
     RETURN_IF_ERROR(TrainAndFinish(*backend, training));
@@ -66,6 +68,7 @@ class ReconstructJob {
     poses_ = std::move(merged.poses);
     model_ = std::move(merged.model);
     recipe_ = merged.whole;
+    for (const auto& [phase, seconds] : merged.preparing) metrics_.seconds.Add(phase, seconds);
     NoteLoaded();
     ASSIGN_OR_RETURN(Backend* const backend, StartComputing());
     ASSIGN_OR_RETURN(const bool mends, HasRoomToMend(*backend, scene_, recipe_, model_.size()));
