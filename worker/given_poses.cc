@@ -19,8 +19,11 @@
 namespace splatkiln {
 namespace {
 
-absl::StatusOr<bool> PhotosDisagreeWithPoses(Job& job, const Scene& scene) {
+absl::StatusOr<bool> PhotosDisagreeWithPoses(Job& job, const PreparedCapture& prepared,
+                                             const Scene& scene) {
   job.SetActivity("checking the poses");
+  ASSIGN_OR_RETURN(const std::vector<View> views,
+                   posing::ViewsToCheck(scene, prepared.path, LoadOptionsOf(job, prepared)));
   posing::Watch watch([&] { return job.stop_requested(); });
   const size_t limit = size_t(job.spec().options().memory_limit_mib()) << 20;
   const size_t bytes =
@@ -29,7 +32,7 @@ absl::StatusOr<bool> PhotosDisagreeWithPoses(Job& job, const Scene& scene) {
       [&](absl::StatusOr<Backend*> backend) -> absl::StatusOr<std::optional<posing::PoseMiss>> {
     RETURN_IF_ERROR(backend.status());
     ASSIGN_OR_RETURN(const auto device, (*backend)->OpenFeatures(bytes));
-    return posing::MeasurePoseMiss(*device, scene.train, watch);
+    return posing::MeasurePoseMiss(*device, views, watch);
   };
   absl::StatusOr<std::optional<posing::PoseMiss>> miss = measure(job.ShareDevice());
   // Another job may have filled the device, and only its holder reports a fault.
@@ -46,18 +49,10 @@ absl::StatusOr<bool> PhotosDisagreeWithPoses(Job& job, const Scene& scene) {
   return found->IsWorthAdjusting();
 }
 
-// Posing such a capture is cheap. It shows a wrong lens or a slow drift, as a few pairs of photos
-// cannot, and gives more points.
-bool IsSmall(const Scene& scene) {
-  constexpr double kMostPixels = 40e6;
-  double pixels = 0;
-  for (const View& view : scene.train) pixels += double(view.camera.width) * view.camera.height;
-  return pixels <= kMostPixels;
-}
-
 enum class Doubt { kNone, kUnchecked, kShown };
 
-absl::StatusOr<Doubt> DoubtOfPoses(Job& job, int iterations, const Scene& scene) {
+absl::StatusOr<Doubt> DoubtOfPoses(Job& job, const PreparedCapture& prepared, int iterations,
+                                   const Scene& scene) {
   const v1::JobOptions& options = job.spec().options();
   // A model to go on from is true to the poses as they are.
   if (options.refine_poses() == "off" || job.HasInput("model")) return Doubt::kNone;
@@ -67,8 +62,8 @@ absl::StatusOr<Doubt> DoubtOfPoses(Job& job, int iterations, const Scene& scene)
       (!options.has_refine_poses() && PresetOf(options) == Preset::kPaper)) {
     return Doubt::kNone;
   }
-  if (IsSmall(scene)) return Doubt::kUnchecked;
-  ASSIGN_OR_RETURN(const bool disagree, PhotosDisagreeWithPoses(job, scene));
+  if (posing::IsCheapToPose(scene)) return Doubt::kUnchecked;
+  ASSIGN_OR_RETURN(const bool disagree, PhotosDisagreeWithPoses(job, prepared, scene));
   return disagree ? Doubt::kShown : Doubt::kNone;
 }
 
@@ -95,7 +90,7 @@ std::future<absl::StatusOr<NamedFiles>> FilesOf(const Reconstruction& model) {
 
 absl::StatusOr<bool> RefineJobPoses(Job& job, const PreparedCapture& prepared, int iterations,
                                     Scene& scene, FoundPoses& poses) {
-  ASSIGN_OR_RETURN(const Doubt doubt, DoubtOfPoses(job, iterations, scene));
+  ASSIGN_OR_RETURN(const Doubt doubt, DoubtOfPoses(job, prepared, iterations, scene));
   if (doubt == Doubt::kNone) return false;
   const LoadOptions options = LoadOptionsOf(job, prepared);
   scene = {};  // Memory may have no room for the photos twice.
@@ -109,7 +104,7 @@ absl::StatusOr<bool> RefineJobPoses(Job& job, const PreparedCapture& prepared, i
   if (!adjusted.ok()) {
     ASSIGN_OR_RETURN(scene, LoadScene(prepared.path, options));
     ASSIGN_OR_RETURN(const bool are_off,
-                     doubt == Doubt::kShown ? true : PhotosDisagreeWithPoses(job, scene));
+                     doubt == Doubt::kShown ? true : PhotosDisagreeWithPoses(job, prepared, scene));
     if (are_off)
       job.Warn(absl::StrCat("The poses were kept as given, since ", adjusted.status().message()));
     return false;

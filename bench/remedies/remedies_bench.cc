@@ -175,7 +175,8 @@ class Bench {
     const absl::Time start = absl::Now();
     posing::Watch watch;
     ASSIGN_OR_RETURN(const auto device, backend_->OpenFeatures(posing::kPoseCheckBytes));
-    ASSIGN_OR_RETURN(const auto found, posing::MeasurePoseMiss(*device, scene.train, watch));
+    ASSIGN_OR_RETURN(const std::vector<View> views, posing::ViewsToCheck(scene, {}, {}));
+    ASSIGN_OR_RETURN(const auto found, posing::MeasurePoseMiss(*device, views, watch));
     const posing::PoseMiss miss = found.value_or(posing::PoseMiss());
     absl::PrintF("  matches miss by %.3f pixels, at least %.3f: %s, in %.3f s\n", miss.given,
                  miss.least, miss.IsWorthAdjusting() ? "adjust" : "keep",

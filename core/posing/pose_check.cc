@@ -1,6 +1,9 @@
 #include "core/posing/pose_check.h"
 
+#include <set>
+
 #include "common/cancellable.h"
+#include "common/parallel.h"
 #include "common/status_macros.h"
 #include "core/capture/neighbors.h"
 #include "core/capture/small_views.h"
@@ -12,22 +15,35 @@ namespace {
 
 constexpr size_t kPairs = 8;
 constexpr size_t kFeatures = 3000;
+constexpr double kPixels = 500e3;
 
 // Evenly spread views, each followed by a neighbour. The very nearest has too little parallax to
 // show a camera that is out of place.
-std::vector<int> ChooseViews(const std::vector<View>& views) {
+std::vector<const View*> ChooseViews(const std::vector<View>& views) {
   constexpr size_t kRank = 4;
   const Neighbors neighbors = FindNeighbors(views, Clamp<size_t>(views.size() / 16, 1, kRank));
   const size_t pairs = Min(kPairs, views.size());
-  std::vector<int> chosen;
+  std::vector<const View*> chosen;
   for (size_t pair = 0; pair < pairs; ++pair) {
     const size_t view = (2 * pair + 1) * views.size() / (2 * pairs);
     if (neighbors[view].empty()) continue;
     const int other = neighbors[view].back();
     if (views[other].photo_id != views[view].photo_id)
-      chosen.insert(chosen.end(), {int(view), other});
+      chosen.insert(chosen.end(), {&views[view], &views[other]});
   }
   return chosen;
+}
+
+absl::StatusOr<Scene> LoadAtUsualSize(const std::vector<const View*>& views,
+                                      const std::filesystem::path& path, LoadOptions options) {
+  std::set<PhotoId> photos;
+  for (const View* view : views) photos.insert(view->photo_id);
+  options.wanted = [&](const PosedPhoto& photo) { return photos.contains(photo.id); };
+  options.resolution = 0;
+  options.eval = false;
+  options.on_progress = {};
+  options.reserve_memory = {};  // The scene's own reservation must stand.
+  return LoadScene(path, options);
 }
 
 Optics OpticsOf(const Camera& camera) {
@@ -61,22 +77,51 @@ bool PoseMiss::IsWorthAdjusting() const {
   return Square(given) > Square(least) + Square(kLeastExcess) && given > kLeastRatio * least;
 }
 
+bool IsCheapToPose(const Scene& scene) {
+  constexpr double kMostPixels = 50e6, kMostOfAPhoto = 2e6;
+  double pixels = 0;
+  // Posing reads the files, however small the views are made for training.
+  for (const PhotoFile& file : scene.files)
+    pixels += std::min(kMostOfAPhoto, double(file.width) * file.height);
+  return pixels <= kMostPixels;
+}
+
+absl::StatusOr<std::vector<View>> ViewsToCheck(const Scene& scene,
+                                               const std::filesystem::path& path,
+                                               const LoadOptions& options) {
+  std::vector<const View*> chosen = ChooseViews(scene.train);
+  const auto is_small = [](const View* view) {
+    return double(view->camera.width) * view->camera.height < kPixels;
+  };
+  Scene larger;
+  if (options.resolution > 1 && std::ranges::any_of(chosen, is_small)) {
+    ASSIGN_OR_RETURN(larger, LoadAtUsualSize(chosen, path, options));
+    for (const View*& view : chosen) {
+      const auto same = std::ranges::find(larger.train, view->name, &View::name);
+      if (same != larger.train.end()) view = &*same;
+    }
+  }
+  std::vector<View> views(chosen.size());
+  ParallelFor(
+      views.size(), [&](size_t i) { views[i] = ReduceView(*chosen[i], kPixels); }, 1);
+  return views;
+}
+
 absl::StatusOr<std::optional<PoseMiss>> MeasurePoseMiss(FeatureDevice& device,
-                                                        const std::vector<View>& views,
+                                                        const std::vector<View>& to_check,
                                                         Watch& watch) {
-  constexpr double kPixels = 500e3;
   constexpr size_t kFewestMatches = 40;
   constexpr int kFewestPairs = 3;
-  const std::vector<int> chosen = ChooseViews(views);
-  std::vector<Features> features(chosen.size());
-  Cameras cameras = {std::vector<Optics>(chosen.size()), std::vector<int>(chosen.size()),
-                     std::vector<Pose>(chosen.size())};
-  RETURN_IF_ERROR(ForEachInParallel(chosen.size(), watch.stopped(), [&](size_t i) -> absl::Status {
-    const View small = ReduceView(views[chosen[i]], kPixels);
-    cameras.lenses[i] = OpticsOf(small.camera);
+  const size_t photos = to_check.size();
+  std::vector<Features> features(photos);
+  Cameras cameras = {std::vector<Optics>(photos), std::vector<int>(photos),
+                     std::vector<Pose>(photos)};
+  RETURN_IF_ERROR(ForEachInParallel(photos, watch.stopped(), [&](size_t i) -> absl::Status {
+    const View& view = to_check[i];
+    cameras.lenses[i] = OpticsOf(view.camera);
     cameras.lens_of[i] = int(i);
-    cameras.poses[i] = {small.camera.rotation, small.camera.Center()};
-    ASSIGN_OR_RETURN(features[i], FindFeatures(device, small.photo));
+    cameras.poses[i] = {view.camera.rotation, view.camera.Center()};
+    ASSIGN_OR_RETURN(features[i], FindFeatures(device, view.photo));
     return absl::OkStatus();
   }));
   std::vector<PhotoPair> pairs;

@@ -6,7 +6,7 @@
 #include <vector>
 
 #include "core/backend/feature_device.h"
-#include "core/capture/scene.h"
+#include "core/capture/views/load_scene.h"
 #include "core/posing/features/watch.h"
 
 namespace splatkiln::posing {
@@ -19,12 +19,22 @@ struct PoseMiss {
   bool IsWorthAdjusting() const;
 };
 
+// Such a capture is posed without this check. That shows a wrong lens or a slow drift, as a few
+// pairs of photos cannot, and gives more points.
+bool IsCheapToPose(const Scene& scene);
+
 // Of device memory, which is enough.
 inline constexpr size_t kPoseCheckBytes = size_t{512} << 20;
 
+// Each two are a pair. Small pictures hide what a pose misses by, so where `options` reduced the
+// scene, which was loaded from `path`, these photos are read again.
+absl::StatusOr<std::vector<View>> ViewsToCheck(const Scene& scene,
+                                               const std::filesystem::path& path,
+                                               const LoadOptions& options);
+
 // Nothing if too few of the photos match.
 absl::StatusOr<std::optional<PoseMiss>> MeasurePoseMiss(FeatureDevice& device,
-                                                        const std::vector<View>& views,
+                                                        const std::vector<View>& to_check,
                                                         Watch& watch);
 
 }  // namespace splatkiln::posing

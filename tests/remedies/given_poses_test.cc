@@ -30,7 +30,7 @@ class GivenPosesTest : public FolderTest {
 
   bool IsWorthAdjusting() {
     const Scene scene = Must(SceneOfCapture(given_, {}));
-    return Must(MeasurePoseMiss(*device_, scene.train, watch_))
+    return Must(MeasurePoseMiss(*device_, Must(ViewsToCheck(scene, {}, {})), watch_))
         .value_or(PoseMiss{1, 0})
         .IsWorthAdjusting();
   }
@@ -119,6 +119,29 @@ TEST_F(GivenPosesTest, PhotosThatAreStoredOnTheirSideFitTheirUprightLens) {
     Put(input.file.lexically_relative(Path("")), Must(EncodePng(TurnPhoto(upright, 8))));
   }
   EXPECT_LT(WorstDegrees(Adjust().capture), 0.3);
+}
+
+TEST_F(GivenPosesTest, TheCostOfPosingFollowsTheFilesAndNotTheViews) {
+  Scene scene = Must(SceneOfCapture(given_, {}));
+  EXPECT_TRUE(IsCheapToPose(scene));
+  scene.files.assign(32, {.width = 4000, .height = 3000});
+  EXPECT_FALSE(IsCheapToPose(scene));
+  scene.files.resize(20);
+  EXPECT_TRUE(IsCheapToPose(scene));
+}
+
+TEST_F(GivenPosesTest, AReducedSceneIsCheckedByTheSamePixelsAsAWholeOne) {
+  const auto views_at = [&](int resolution) {
+    const LoadOptions options = {.eval = true, .resolution = resolution};
+    return Must(ViewsToCheck(Must(LoadScene(Path("scene"), options)), Path("scene"), options));
+  };
+  const std::vector<View> whole = views_at(0), reduced = views_at(4);
+  ASSERT_EQ(whole.size(), 16);
+  ASSERT_EQ(reduced.size(), 16);
+  for (size_t i = 0; i < whole.size(); ++i) {
+    EXPECT_EQ(reduced[i].camera.fx, whole[i].camera.fx);
+    EXPECT_TRUE(reduced[i].photo.rgb == whole[i].photo.rgb) << reduced[i].name;
+  }
 }
 
 TEST_F(GivenPosesTest, PosesOfAnotherShapeAreLeftAlone) {
