@@ -10,6 +10,7 @@
 #include "core/blocks/stage_recipes.h"
 #include "core/cpu/backend.h"
 #include "core/train/session_renderer.h"
+#include "core/train/surface_plan.h"
 
 namespace splatkiln {
 namespace {
@@ -39,7 +40,7 @@ absl::StatusOr<int64_t> RoomOnDevice(Backend& backend, const Scene& scene, const
                                 {.views = {&largest, trains ? 1U : 0U},
                                  .optimizer = trains ? OptimizerOf(recipe) : Optimizer::kCompact,
                                  .memory_limit = MemoryLimitOf(recipe),
-                                 .fits_surfaces = trains && recipe.mesh}));
+                                 .fits_surfaces = trains && FitsSurfaces(recipe, scene)}));
   return empty->status().max_gaussians;
 }
 

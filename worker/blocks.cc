@@ -7,6 +7,7 @@
 #include "core/blocks/pieces.h"
 #include "core/blocks/stage_recipes.h"
 #include "worker/block_files.h"
+#include "worker/job_depths.h"
 #include "worker/job_recipe.h"
 #include "worker/scene_input.h"
 #include "worker/training.h"
@@ -86,6 +87,7 @@ absl::StatusOr<BlockStart> StartBlock(Job& job, const PreparedCapture& capture) 
   start.scene.focus = block.focus;
   start.stage.mark = MarkOf(start.scene);
   RETURN_IF_ERROR(CheckSameViews(std::move(planned), start.stage.mark));
+  RETURN_IF_ERROR(AddJobDepths(job, capture, start.scene).status());
 
   ASSIGN_OR_RETURN(const Recipe whole, WholeRecipe(job, plan, start.scene));
   start.stage.knobs = BlockKnobs(KnobsOf(job.spec().options()), whole, plan.photos.size(), block);
@@ -126,6 +128,7 @@ absl::StatusOr<MergedBlocks> Merge(Job& job, const PreparedCapture& capture) {
   ASSIGN_OR_RETURN(merged.scene, LoadPlannedScene(PlanFolder(job), capture, options));
   merged.mark = MarkOf(merged.scene);
   RETURN_IF_ERROR(CheckSameViews(coarse.capture.views, merged.mark));
+  RETURN_IF_ERROR(AddJobDepths(job, capture, merged.scene).status());
   ASSIGN_OR_RETURN(merged.poses, ReadPlannedPoses(PlanFolder(job)));
   ASSIGN_OR_RETURN(merged.whole, WholeRecipe(job, plan, merged.scene));
   RETURN_IF_ERROR(AddBlocks(job, merged, plan.coarse));

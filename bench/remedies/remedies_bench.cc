@@ -21,9 +21,11 @@
 #include "core/example/example_scene.h"
 #include "core/image/photo_codec.h"
 #include "core/image/photo_ops.h"
+#include "core/math/quantile.h"
 #include "core/posing/given_poses.h"
 #include "core/posing/pose_check.h"
 #include "core/recipe/brightness.h"
+#include "core/remedies/depth_maps.h"
 #include "core/remedies/depth_seeds.h"
 #include "core/remedies/stereo_points.h"
 #include "core/results/evaluate/evaluation.h"
@@ -31,6 +33,7 @@
 #include "core/train/seed_model.h"
 #include "core/train/trainer.h"
 #include "cuda/backend.h"
+#include "tests/remedies/example_depths.h"
 #include "tests/remedies/flaws.h"
 
 namespace splatkiln {
@@ -45,6 +48,8 @@ The words act in order:
   jumps          by how much neighbouring photos differ in brightness
   check          how far the photos' matches are from the poses
   adjust         adjust the poses, for the words that follow
+  add-depths     read the maps in the capture's depths/, for the words that follow, which then
+                 also score against the held-out ones
   train          train with the default remedies, but for poses
   off            train without them
   exposure, vignetting, transients, poses
@@ -82,6 +87,28 @@ Scene Quartered(Scene scene) {
   return scene;
 }
 
+// Of those views that have depths.
+absl::Status PrintDepthErrors(Renderer& renderer, const std::vector<View>& views) {
+  std::vector<float> errors;
+  for (const View& view : views) {
+    const DepthBytes truth = BytesOf(view.photo.depths);
+    if (truth.bytes == nullptr) continue;
+    ASSIGN_OR_RETURN(
+        const Frame frame,
+        renderer.Render(view.camera.Resized(truth.width, truth.height), {.surface = true}));
+    for (int i = 0; i < truth.width * truth.height; ++i) {
+      const float inverse_depth = truth.At(i % truth.width, i / truth.width);
+      if (inverse_depth > 0)
+        errors.push_back(100 * std::abs(frame.surface_depth[i] * inverse_depth - 1));
+    }
+  }
+  if (!errors.empty()) {
+    absl::PrintF("    half of the depths are within %.1f%%, and nine in ten within %.1f%%\n",
+                 Quantile(errors, 0.5), Quantile(errors, 0.9));
+  }
+  return absl::OkStatus();
+}
+
 class Bench {
  public:
   explicit Bench(std::unique_ptr<Backend> backend) : backend_(std::move(backend)) {}
@@ -104,6 +131,7 @@ class Bench {
     if (word == "check") return Check(scene_);
     if (word == "train") return Train("remedied", scene_, preset_).status();
     if (word == "off") return Train("off", scene_, preset_, kRemediesOff).status();
+    if (word == "add-depths") return AddDepthsOfScene();
     if (word == "adjust") return AdjustScene();
     if (word == "poses") return RecoverPoses();
     if (word == "no-points") return NoPoints();
@@ -148,8 +176,9 @@ class Bench {
                                                  Preset preset = Preset::kFast, Knobs knobs = {}) {
     knobs.insert(knobs_.begin(), knobs_.end());
     ASSIGN_OR_RETURN(const Recipe recipe, MakeRecipe(preset, scene, knobs));
-    ASSIGN_OR_RETURN(auto trainer,
-                     Trainer::Start(*backend_, scene, recipe, SeedModel(scene, recipe)));
+    ASSIGN_OR_RETURN(const std::vector<SeedPoint> from_depths, DepthSeeds(scene, recipe));
+    ASSIGN_OR_RETURN(auto trainer, Trainer::Start(*backend_, scene, recipe,
+                                                  SeedModel(scene, recipe, from_depths)));
     Progress progress;
     while (!trainer->done()) {
       ASSIGN_OR_RETURN(progress, trainer->Advance());
@@ -159,6 +188,7 @@ class Bench {
     psnr_ = scores.mean.psnr;
     absl::PrintF("  %-9s %6.2f dB %.4f %7.2f s, %d Gaussians\n", label, psnr_, scores.mean.ssim,
                  progress.seconds, progress.gaussians);
+    RETURN_IF_ERROR(PrintDepthErrors(trainer->renderer(), scene.test));
     for (const std::string& note : trainer->Warnings()) absl::PrintF("    %s\n", note);
     return trainer;
   }
@@ -211,6 +241,20 @@ class Bench {
     clean_.reset();
     ASSIGN_OR_RETURN(Capture given, Read());
     ASSIGN_OR_RETURN(scene_, Adjusted(std::move(given)));
+    return absl::OkStatus();
+  }
+
+  absl::Status AddDepthsOfScene() {
+    clean_.reset();
+    const auto map_of = [folder = path_ / "depths"](const MappedPhoto& photo) {
+      return ReadDepthFile(photo, folder, {});
+    };
+    ASSIGN_OR_RETURN(const size_t used, AddDepthMaps(map_of, scene_));
+    absl::PrintF("  %d of %d maps fit\n", used, scene_.train.size());
+    // Held-out maps only judge.
+    std::swap(scene_.train, scene_.test);
+    RETURN_IF_ERROR(AddDepthMaps(map_of, scene_).status());
+    std::swap(scene_.train, scene_.test);
     return absl::OkStatus();
   }
 
@@ -277,10 +321,9 @@ class Bench {
       }
       absl::PrintF("  from %d points\n", points);
       RETURN_IF_ERROR(Train("without", scene).status());
-      ASSIGN_OR_RETURN(const Recipe recipe, MakeRecipe(Preset::kFast, scene, knobs_));
-      const auto map_of = [&](const View& view) { return ExampleDepthMap(options, view.camera); };
-      RETURN_IF_ERROR(SeedFromDepth(scene, map_of, recipe).status());
-      RETURN_IF_ERROR(Train("with", scene).status());
+      RETURN_IF_ERROR(AddDepthMaps(ExampleDepthMaps(options, DepthKind::kInverse), scene).status());
+      RETURN_IF_ERROR(Train("as seeds", scene, Preset::kFast, {{"depth_weight", 0}}).status());
+      RETURN_IF_ERROR(Train("in full", scene).status());
     }
     return absl::OkStatus();
   }

@@ -18,6 +18,9 @@ struct Checkpoint {
   Model first_moments, second_moments;
   std::vector<Statistics> statistics;
   std::vector<Look> looks;  // Of the training views, or empty. Sessions leave these to the trainer.
+  // Likewise. Whether the photos' turns may have fallen behind the steps
+  // (core/train/photo_turns.h).
+  bool turns_may_lag = false;
 };
 
 }  // namespace splatkiln

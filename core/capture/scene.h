@@ -79,6 +79,11 @@ struct Scene {
   // The model grows mainly here. Elsewhere, it is just what the photos also happen to show.
   Region<double> focus;
   std::vector<PhotoFile> files;  // Indexed by PhotoId. Empty if the photos were made in memory.
+  bool has_depths = false;       // Whether the Pixels of any training view have them.
+
+  const std::vector<SeedPoint>& KnownPoints() const {
+    return points.empty() ? stereo_points : points;
+  }
 };
 
 }  // namespace splatkiln

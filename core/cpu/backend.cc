@@ -90,7 +90,7 @@ class CpuSession final : public Session {
     std::vector<const View*> views;
     for (const Step& step : steps) {
       views.push_back(&options_.views[step.view]);
-      if (step.surface.applies) views.push_back(&options_.views[step.surface.neighbor]);
+      if (step.surface.HasPatches()) views.push_back(&options_.views[step.surface.neighbor]);
     }
     PhotosAhead ahead(std::move(views));
     for (const Step& step : steps) {
@@ -102,8 +102,9 @@ class CpuSession final : public Session {
       total += loss_.Differentiate(image.color, photo, step);
       blender_.Backward(bins_, step.background, loss_.gradients());
       if (step.surface.applies) {
-        ASSIGN_OR_RETURN(const HeldPhoto neighbor,
-                         ahead.Take(options_.views[step.surface.neighbor]));
+        ASSIGN_OR_RETURN(
+            const HeldPhoto neighbor,
+            step.surface.HasPatches() ? ahead.Take(options_.views[step.surface.neighbor]) : pixels);
         surface_.Differentiate(parameters_, step, photo, *neighbor, bins_);
       }
       UpdateParameters(step, options_.optimizer, bins_, blender_, surface_, parameters_);

@@ -102,10 +102,15 @@ absl::StatusOr<Photo> ReadJpeg(std::string_view bytes, Want want, PhotoSize leas
   return photo;
 }
 
-absl::StatusOr<Photo> ReadPng(std::string_view bytes, Want want) {
-  const auto decoder = Own(spng_ctx_new(0), spng_ctx_free);
+auto OpenPng(std::string_view bytes) {
+  auto decoder = Own(spng_ctx_new(0), spng_ctx_free);
   spng_set_chunk_limits(decoder.get(), kMaxMetadataBytes, kMaxMetadataBytes);
   spng_set_png_buffer(decoder.get(), bytes.data(), bytes.size());
+  return decoder;
+}
+
+absl::StatusOr<Photo> ReadPng(std::string_view bytes, Want want) {
+  const auto decoder = OpenPng(bytes);
   spng_ihdr header{};
   if (const int error = spng_get_ihdr(decoder.get(), &header)) {
     return Damaged("PNG", spng_strerror(error));
@@ -248,6 +253,23 @@ absl::StatusOr<Photo> DecodeReducedPhoto(std::string_view bytes, PhotoSize least
   ASSIGN_OR_RETURN(Photo photo, Read(bytes, Want::kPixels, least));
   ApplyColorProfile(FindMetadata(bytes).color_profile, photo);
   return photo;
+}
+
+absl::StatusOr<GreyImage> DecodeGreyPng(std::string_view bytes) {
+  ASSIGN_OR_RETURN(const Photo size, ReadPng(bytes, Want::kSize));
+  std::vector<std::array<uint16_t, 4>> pixels(Area(size));
+  if (const int error = spng_decode_image(OpenPng(bytes).get(), pixels.data(),
+                                          pixels.size() * sizeof(pixels[0]), SPNG_FMT_RGBA16, 0)) {
+    return Damaged("PNG", spng_strerror(error));
+  }
+  GreyImage image = {size.width, size.height};
+  image.values.reserve(pixels.size());
+  for (const auto& [red, green, blue, alpha] : pixels) {
+    if (red != green || red != blue)
+      return absl::InvalidArgumentError("it is in colour. Save it in grey, without a colour map.");
+    image.values.push_back(red);
+  }
+  return image;
 }
 
 PhotoFormat PhotoFormatOf(std::string_view bytes) {

@@ -1,8 +1,10 @@
 // Photos from and to bytes. The format is told by content, never by a file's name.
 #pragma once
 
+#include <cstdint>
 #include <string>
 #include <string_view>
+#include <vector>
 
 #include "absl/status/statusor.h"
 #include "core/image/photo.h"
@@ -36,6 +38,15 @@ absl::StatusOr<Photo> DecodePhoto(std::string_view bytes);
 // The same, but a JPEG comes at a half, quarter or eighth of its size, which is far faster, where
 // that divides both sides evenly and leaves at least `least`.
 absl::StatusOr<Photo> DecodeReducedPhoto(std::string_view bytes, PhotoSize least);
+
+// One value a pixel, row by row.
+struct GreyImage {
+  int width = 0, height = 0;
+  std::vector<uint16_t> values;
+};
+
+// A PNG of measurements, to all its bits and without a colour profile. One in colour is an error.
+absl::StatusOr<GreyImage> DecodeGreyPng(std::string_view bytes);
 
 absl::StatusOr<std::string> EncodePng(const Photo& photo);  // Keeps alpha.
 absl::StatusOr<std::string> EncodeJpeg(const Photo& photo, int quality);

@@ -3,6 +3,7 @@
 
 #include <cstdint>
 
+#include "core/math/depth_sample.h"
 #include "core/math/vec.h"
 
 namespace splatkiln {
@@ -14,6 +15,7 @@ struct PhotoBytes {
   const uint8_t* alpha;
   const uint8_t* weight;
   const uint8_t* shift;
+  DepthBytes depths;
 };
 
 // How far from a pixel's centre its value was taken, up to half a pixel each way: a byte holds x

@@ -6,6 +6,7 @@
 //   patch       Seen through the pixel's plane, a patch of the photo looks the same in a
 //               neighbouring photo (Chen et al. 2024).
 //   flatten     Each Gaussian is much thinner than it is wide.
+//   depth       The pixel's mean depth is that of the photo's depth map.
 #pragma once
 
 #include "core/math/photo_sample.h"
@@ -31,6 +32,14 @@ GS_HOST_DEVICE ValueAndSlope<T> Distortion(T error, T reach) {
   const T size = std::sqrt(Square(error) + Square(reach / 32));
   const T share = 1 / (size + reach);
   return {(size - reach / 32) * share, error / size * reach * T(33. / 32) * Square(share)};
+}
+
+// Of a surface whose inverse depth is e^error times that of a depth map. It pulls little within
+// `reach`, where the photos know better, and little again far off, where the map may be wrong.
+template <typename T>
+GS_HOST_DEVICE ValueAndSlope<T> DepthMiss(T error, T reach) {
+  const T spread = 1 + Square(error / reach);
+  return {reach * std::log(spread), 2 * error / (reach * spread)};
 }
 
 // The smallest scale over the middle one, until that is flat enough. Adds `weight` times its
@@ -98,35 +107,18 @@ struct SurfaceLoss {
   const SurfacePixel<T>* pixels;  // Row by row, as are the slopes.
   SurfaceSlopes<T>* slopes;
 
-  // Sets the pixel's slopes to those of the normal term, which it returns.
+  // Sets the pixel's slopes to those of the normal and depth terms, which it returns.
   GS_HOST_DEVICE T StartPixel(int x, int y) const {
     SurfaceSlopes<T>& own = slopes[Index(x, y)];
     own = {};
-    const SurfacePixel<T> pixel = pixels[Index(x, y)];
-    if (!pixel.has_surface()) return 0;
+    if (!pixels[Index(x, y)].has_surface()) return 0;
     const T share =
         (photo.weight == nullptr
              ? 1
              : T(SamplePhoto(photo, camera.width, camera.height, x, y, background).weight)) /
         (T(camera.width) * T(camera.height));
     own.weight = share;
-    if (!IsUnbroken(x, y, 1)) return 0;
-
-    // A plane's inverse depth is linear in the pixel.
-    const Vec3<T> ray = RayThrough(camera, PixelCenter<T>(x, y));
-    const T slope_x = (Mean(x + 1, y) - Mean(x - 1, y)) * camera.fx / 2;
-    const T slope_y = (Mean(x, y + 1) - Mean(x, y - 1)) * camera.fy / 2;
-    const Vec3<T> plane = {slope_x, slope_y, Mean(x, y) - slope_x * ray.x - slope_y * ray.y};
-    const Vec3<T> normal = Normalized(plane);
-    const T weight = share * T(rule.normal), agreement = Dot(pixel.normal, normal);
-    const Vec3<T> d_plane = (normal * agreement - pixel.normal) * (weight / Length(plane));
-    own = {normal * -weight,
-           weight,
-           d_plane.z,
-           (d_plane.x - d_plane.z * ray.x) * camera.fx / 2,
-           (d_plane.y - d_plane.z * ray.y) * camera.fy / 2,
-           share};
-    return weight * (1 - pixel.transmittance - agreement);
+    return AddNormal(x, y, own) + AddDepth(x, y, own);
   }
 
   GS_HOST_DEVICE int patch_columns() const { return CeilDiv(camera.width, kPatchStride); }
@@ -186,6 +178,38 @@ struct SurfaceLoss {
   };
 
   GS_HOST_DEVICE T Mean(int x, int y) const { return pixels[Index(x, y)].MeanInverseDepth(); }
+
+  GS_HOST_DEVICE T AddNormal(int x, int y, SurfaceSlopes<T>& own) const {
+    if (!IsUnbroken(x, y, 1)) return 0;
+    const SurfacePixel<T> pixel = pixels[Index(x, y)];
+    // A plane's inverse depth is linear in the pixel.
+    const Vec3<T> ray = RayThrough(camera, PixelCenter<T>(x, y));
+    const T slope_x = (Mean(x + 1, y) - Mean(x - 1, y)) * camera.fx / 2;
+    const T slope_y = (Mean(x, y + 1) - Mean(x, y - 1)) * camera.fy / 2;
+    const Vec3<T> plane = {slope_x, slope_y, Mean(x, y) - slope_x * ray.x - slope_y * ray.y};
+    const Vec3<T> normal = Normalized(plane);
+    const T weight = own.weight * T(rule.normal), agreement = Dot(pixel.normal, normal);
+    const Vec3<T> d_plane = (normal * agreement - pixel.normal) * (weight / Length(plane));
+    own.d_normal = normal * -weight;
+    own.d_alpha = weight;
+    own.d_mean += d_plane.z;
+    own.d_right = (d_plane.x - d_plane.z * ray.x) * camera.fx / 2;
+    own.d_below = (d_plane.y - d_plane.z * ray.y) * camera.fy / 2;
+    return weight * (1 - pixel.transmittance - agreement);
+  }
+
+  GS_HOST_DEVICE T AddDepth(int x, int y, SurfaceSlopes<T>& own) const {
+    if (rule.depth == 0 || photo.depths.bytes == nullptr) return 0;
+    const Vec2<float> center = PixelCenter<float>(x, y);
+    const T wanted =
+        T(rule.frame_unit * photo.depths.InverseDepthAt(
+                                {center.x / float(camera.width), center.y / float(camera.height)}));
+    if (wanted == 0) return 0;
+    const T mean = Mean(x, y), weight = own.weight * T(rule.depth);
+    const ValueAndSlope<T> miss = DepthMiss(std::log(mean / wanted), T(rule.depth_reach));
+    own.d_mean += weight * miss.slope / mean;
+    return weight * miss.value;
+  }
 
   // Whether the pixels at `distance` on all four sides show the same surface as this one.
   GS_HOST_DEVICE bool IsUnbroken(int x, int y, int distance) const {

@@ -12,7 +12,11 @@ struct SurfaceRule {
   // For the patches: an index into SessionOptions::views, and that photo's camera.
   int neighbor;
   Pinhole<float> neighbor_camera;
-  int phase;  // Picks the pixels that get a patch.
+  int phase;                 // Picks the pixels that get a patch.
+  float depth, depth_reach;  // The second is for DepthMiss.
+  float frame_unit;          // In the units of the photo's depths.
+
+  bool HasPatches() const { return applies && patch > 0; }
 };
 
 }  // namespace splatkiln

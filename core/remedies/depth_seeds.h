@@ -3,7 +3,8 @@
 #pragma once
 
 #include <cstddef>
-#include <filesystem>
+#include <functional>
+#include <vector>
 
 #include "absl/functional/function_ref.h"
 #include "absl/status/statusor.h"
@@ -14,18 +15,12 @@
 namespace splatkiln {
 
 // The points behind up to `count` random pixels of the photo. A depth of zero gives none.
-std::vector<SeedPoint> LiftPoints(const View& view, size_t count, Random random,
+std::vector<SeedPoint> LiftPoints(const Camera& camera, const Photo& photo, size_t count,
+                                  Random random,
                                   absl::FunctionRef<double(Vec2<double> pixel)> depth_at);
 
-// A grey picture of a view's inverse depth, at any size, and with any scale and offset.
-using DepthMapOf = absl::FunctionRef<absl::StatusOr<Photo>(const View&)>;
-
-// Fits each training view's map to the scene's points, and adds points from those that
-// fit. Returns how many maps did. `map_of` is called from several threads.
-absl::StatusOr<size_t> SeedFromDepth(Scene& scene, DepthMapOf map_of, const Recipe& recipe);
-
-// Reads the PNG in `folder` that has the photo's name. It may not lie outside `root`, if set.
-absl::StatusOr<Photo> ReadDepthMap(const View& view, const std::filesystem::path& folder,
-                                   const std::filesystem::path& root);
+// Points from the depths that AddDepthMaps has given the training views.
+absl::StatusOr<std::vector<SeedPoint>> DepthSeeds(const Scene& scene, const Recipe& recipe,
+                                                  const std::function<bool()>& cancelled = {});
 
 }  // namespace splatkiln

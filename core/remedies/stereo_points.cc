@@ -147,12 +147,8 @@ cv::Mat1f Grey(const Photo& photo) {
 
 }  // namespace
 
-absl::Status FindStereoPoints(const Recipe& recipe, Scene& scene,
-                              const std::function<bool()>& cancelled) {
-  // Within known bounds, random points do as well.
-  if (!scene.points.empty() || scene.subject_bounds || recipe.start.random_start ||
-      !recipe.start.stereo_seeds)
-    return absl::OkStatus();
+absl::Status MatchStereoPoints(size_t most, Scene& scene, const std::function<bool()>& cancelled) {
+  if (!scene.KnownPoints().empty()) return absl::OkStatus();
   // More photos would stand too close together to show depth.
   constexpr size_t kMostPhotos = 300;
   constexpr size_t kMostRays = 100000;
@@ -162,12 +158,12 @@ absl::Status FindStereoPoints(const Recipe& recipe, Scene& scene,
   std::vector<cv::Mat1f> greys(views);
   std::ranges::transform(small.train, greys.begin(), Grey, &View::photo);
   const Neighbors neighbors = FindNeighbors(small.train, kWitnesses);
-  const size_t rays = std::min<size_t>(kMostRays, MostSeeds(recipe));
+  const size_t rays = std::min(kMostRays, most);
   std::vector<std::vector<SeedPoint>> found(views);
   const auto search_view = [&](size_t i) {
     const RaySearch search(small, greys, i, neighbors[i]);
-    found[i] = LiftPoints(small.train[i], CeilDiv(rays, views), Random(i),
-                          [&](Vec2<double> pixel) { return search.DepthAt(pixel); });
+    found[i] = LiftPoints(small.train[i].camera, small.train[i].photo, CeilDiv(rays, views),
+                          Random(i), [&](Vec2<double> pixel) { return search.DepthAt(pixel); });
     return absl::OkStatus();
   };
   RETURN_IF_ERROR(ForEachInParallel(views, cancelled, search_view));
@@ -176,6 +172,14 @@ absl::Status FindStereoPoints(const Recipe& recipe, Scene& scene,
   // The photos hardly overlap, or show no texture.
   if (scene.stereo_points.size() < rays / 10) scene.stereo_points.clear();
   return absl::OkStatus();
+}
+
+absl::Status FindStereoPoints(const Recipe& recipe, Scene& scene,
+                              const std::function<bool()>& cancelled) {
+  // Within known bounds, random points do as well.
+  if (scene.subject_bounds || recipe.start.random_start || !recipe.start.stereo_seeds)
+    return absl::OkStatus();
+  return MatchStereoPoints(MostSeeds(recipe), scene, cancelled);
 }
 
 }  // namespace splatkiln

@@ -10,8 +10,11 @@
 
 namespace splatkiln {
 
-// Fills scene.stereo_points by matching patches between neighbouring training photos, if the
-// recipe would otherwise start from random points without being asked to.
+// Gives a scene without points up to `most` stereo_points, by matching patches between neighbouring
+// training photos.
+absl::Status MatchStereoPoints(size_t most, Scene& scene, const std::function<bool()>& cancelled);
+
+// The same, if the recipe would otherwise start from random points without being asked to.
 absl::Status FindStereoPoints(const Recipe& recipe, Scene& scene,
                               const std::function<bool()>& cancelled = {});
 

@@ -157,6 +157,7 @@ absl::Status WriteCheckpoint(const CheckpointFile& checkpoint, const std::filesy
   sections.Array(checkpoint.state.statistics);
   TransferHistory(sections, checkpoint);
   sections.Array(checkpoint.state.looks);
+  sections.Value(checkpoint.state.turns_may_lag);
   return sections.Finish(path);
 }
 
@@ -196,6 +197,7 @@ absl::StatusOr<CheckpointFile> ReadCheckpoint(const std::filesystem::path& path)
   }
   if (version >= 2) TransferHistory(sections, checkpoint);
   if (version >= 3) sections.Array(checkpoint.state.looks);
+  if (version >= 4) sections.Value(checkpoint.state.turns_may_lag);
   const std::vector<std::string> names = absl::StrSplit(joined_names, '\n', absl::SkipEmpty());
   if (!sections.ok() || names.size() != values.size() || !IsConsistent(checkpoint.state)) {
     return damaged();

@@ -6,7 +6,7 @@
 // ended by a newline; their values; the values, first moments and second moments, each as SH
 // degree, antialiasing, offset and the model's five arrays; the size of one Gaussian's statistics;
 // the statistics. Version 2 goes on with the capture's unit and its views' marks, the calibration,
-// the seconds and the scores. Version 3 ends with the views' looks.
+// the seconds and the scores. Version 3 adds the views' looks, and 4 whether their turns may lag.
 #pragma once
 
 #include <cstdint>
@@ -22,7 +22,7 @@
 
 namespace splatkiln {
 
-constexpr uint64_t kCheckpointVersion = 3;
+constexpr uint64_t kCheckpointVersion = 4;
 
 struct ScoreAtStep {
   int64_t step;

@@ -10,12 +10,13 @@ constexpr int kMostRepeats = 3;  // For each turn.
 
 }  // namespace
 
-PhotoTurns::PhotoTurns(absl::Span<const View> views, int total_steps, int steps_done)
+PhotoTurns::PhotoTurns(absl::Span<const View> views, int total_steps, const Checkpoint& start)
     : views_(views),
       total_steps_(total_steps),
       on_demand_(std::ranges::any_of(views, [](const View& view) { return !!view.source; })),
-      turn_(steps_done),
-      weighed_at_(steps_done) {}
+      turn_(start.step),
+      weighed_at_(start.step),
+      may_lag_(start.turns_may_lag) {}
 
 Step PhotoTurns::Next(Schedule& schedule, int step) {
   const Step next = schedule.StepAt(step, NextView(schedule, step));

@@ -14,7 +14,7 @@ namespace splatkiln {
 // for the next. Every photo is as likely to be used again, so none counts for more.
 class PhotoTurns {
  public:
-  PhotoTurns(absl::Span<const View> views, int total_steps, int steps_done);
+  PhotoTurns(absl::Span<const View> views, int total_steps, const Checkpoint& start);
 
   Step Next(Schedule& schedule, int step);
   // Steps on the photos that come after `step`, for Session::Foresee. None if all are in memory.
@@ -23,6 +23,7 @@ class PhotoTurns {
   void Pace(const SessionStatus& status, double seconds_per_step);
   // Puts off pruning by weight until every photo has had its turn since the last.
   void AwaitWholePass(RefineRule& rule);
+  bool may_lag() const { return may_lag_; }
 
  private:
   int NextView(Schedule& schedule, int step);
@@ -32,7 +33,7 @@ class PhotoTurns {
   bool on_demand_;
   int turn_;        // In the schedule's order.
   int weighed_at_;  // A turn.
-  bool may_lag_ = false;
+  bool may_lag_;
   double steps_per_turn_ = 1;
   double resolution_ = 1;  // Of the last step, as a share of each side.
   double owed_repeats_ = 0;

@@ -40,13 +40,18 @@ std::vector<SeedPoint> RandomPoints(const Scene& scene, size_t count, Random see
   return points;
 }
 
-std::vector<SeedPoint> ChoosePoints(const Scene& scene, const Recipe& recipe) {
+std::vector<SeedPoint> ChoosePoints(const Scene& scene, const Recipe& recipe,
+                                    absl::Span<const SeedPoint> more) {
   const size_t cap = MostSeeds(recipe);
-  const std::vector<SeedPoint>& known = scene.points.empty() ? scene.stereo_points : scene.points;
-  if (recipe.start.random_start || known.size() <= kNeighbors)
+  const std::vector<SeedPoint>& known = scene.KnownPoints();
+  const size_t count = known.size() + more.size();
+  if (recipe.start.random_start || count <= kNeighbors)
     return RandomPoints(scene, std::min(kRandomPoints, cap), Random(recipe.seed));
-  std::vector<SeedPoint> points(std::min(known.size(), cap));
-  for (size_t i = 0; i < points.size(); ++i) points[i] = known[i * known.size() / points.size()];
+  std::vector<SeedPoint> points(std::min(count, cap));
+  for (size_t i = 0; i < points.size(); ++i) {
+    const size_t index = i * count / points.size();
+    points[i] = index < known.size() ? known[index] : more[index - known.size()];
+  }
   ColorBlankPoints(scene, points);
   return points;
 }
@@ -87,8 +92,8 @@ size_t MostSeeds(const Recipe& recipe) {
   return recipe.max_gaussians > 0 ? CeilDiv(recipe.max_gaussians, 2) : SIZE_MAX;
 }
 
-Model SeedModel(const Scene& scene, const Recipe& recipe) {
-  const std::vector<SeedPoint> points = ChoosePoints(scene, recipe);
+Model SeedModel(const Scene& scene, const Recipe& recipe, absl::Span<const SeedPoint> more) {
+  const std::vector<SeedPoint> points = ChoosePoints(scene, recipe, more);
   Model model;
   model.sh_degree = 0;  // The trainer adds the higher bands, which start at zero.
   model.offset = scene.train.front().camera.Center();  // Keeps far-off captures precise in floats.

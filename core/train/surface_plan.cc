@@ -11,12 +11,15 @@
 namespace splatkiln {
 
 SurfacePlan::SurfacePlan(const Recipe& recipe, const Scene& scene, const TrainingFrame& frame)
-    : knobs_(recipe.surface), first_step_(int(recipe.surface.surface_start * recipe.iterations)) {
+    : knobs_(recipe.surface),
+      first_step_(int(recipe.surface.surface_start * recipe.iterations)),
+      has_depths_(scene.has_depths && knobs_.depth_weight > 0),
+      frame_unit_(float(frame.unit())) {
   if (!recipe.mesh) return;
   for (const View& view : scene.train) viewpoints_.push_back(frame.Enter(view.camera, false));
   neighbors_.resize(viewpoints_.size());
   constexpr size_t kSamples = 4000;
-  const std::vector<SeedPoint>& points = scene.points.empty() ? scene.stereo_points : scene.points;
+  const std::vector<SeedPoint>& points = scene.KnownPoints();
   for (size_t i = 0; i < points.size(); i += points.size() / kSamples + 1) {
     // Through a camera, whose axes both frames share.
     const Vec3d seen = scene.train[0].camera.ToCamera(points[i].position) * (1 / frame.unit());
@@ -26,22 +29,32 @@ SurfacePlan::SurfacePlan(const Recipe& recipe, const Scene& scene, const Trainin
 }
 
 SurfaceRule SurfacePlan::RuleAt(int step, int view, Random random) {
-  if (viewpoints_.empty() || step <= first_step_ || step % knobs_.surface_interval != 0) return {};
+  const bool for_mesh =
+      !viewpoints_.empty() && step > first_step_ && step % knobs_.surface_interval == 0;
+  const bool for_depths = has_depths_ && step % knobs_.depth_interval == 0;
+  if (!for_mesh && !for_depths) return {};
   // A step stands in for those that go without.
-  const auto weight = [&](double knob) { return float(knob * knobs_.surface_interval); };
   SurfaceRule rule = {.applies = true,
-                      .flatten = weight(knobs_.flatten_weight),
-                      .distortion = weight(knobs_.distortion_weight),
-                      .normal = weight(knobs_.normal_weight),
                       .reach = float(knobs_.distortion_reach),
-                      .phase = int(random.Fork(0).Bits() % 256)};
+                      .depth = for_depths ? float(knobs_.depth_weight * knobs_.depth_interval) : 0,
+                      .depth_reach = float(knobs_.depth_reach),
+                      .frame_unit = frame_unit_};
+  if (for_mesh) AddMeshTerms(view, random, rule);
+  return rule;
+}
+
+void SurfacePlan::AddMeshTerms(int view, Random random, SurfaceRule& rule) {
+  const auto weight = [&](double knob) { return float(knob * knobs_.surface_interval); };
+  rule.flatten = weight(knobs_.flatten_weight);
+  rule.distortion = weight(knobs_.distortion_weight);
+  rule.normal = weight(knobs_.normal_weight);
+  rule.phase = int(random.Fork(0).Bits() % 256);
   std::optional<std::vector<int>>& neighbors = neighbors_[view];
   if (!neighbors) neighbors = FindNeighbors(view);
-  if (neighbors->empty()) return rule;
+  if (neighbors->empty()) return;
   rule.patch = weight(knobs_.patch_weight);
   rule.neighbor = (*neighbors)[random.Fork(1).Bits() % neighbors->size()];
   rule.neighbor_camera = viewpoints_[rule.neighbor].camera;
-  return rule;
 }
 
 std::vector<int> SurfacePlan::FindNeighbors(int view) const {

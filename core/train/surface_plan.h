@@ -11,7 +11,13 @@
 
 namespace splatkiln {
 
-// Which steps of a recipe with `mesh` get the surface terms, and against which other photo.
+// Whether any step gets surface terms.
+inline bool FitsSurfaces(const Recipe& recipe, const Scene& scene) {
+  return recipe.mesh || scene.has_depths;
+}
+
+// Which steps get the surface terms, and against which other photo. The depth term comes with a
+// scene's depth maps, and the others with a recipe's `mesh`.
 class SurfacePlan {
  public:
   SurfacePlan(const Recipe& recipe, const Scene& scene, const TrainingFrame& frame);
@@ -20,12 +26,15 @@ class SurfacePlan {
   SurfaceRule RuleAt(int step, int view, Random random);
 
  private:
+  void AddMeshTerms(int view, Random random, SurfaceRule& rule);
   // The views that see the middle of this one from a useful angle.
   std::vector<int> FindNeighbors(int view) const;
   float TypicalDepth(const Pinhole<float>& camera) const;
 
   Recipe::Surface knobs_;
   int first_step_;
+  bool has_depths_;
+  float frame_unit_;
   // In the training frame, and empty without `mesh`.
   std::vector<Viewpoint<float>> viewpoints_;
   std::vector<Vec3f> points_;                               // A sample.

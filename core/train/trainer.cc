@@ -89,7 +89,7 @@ absl::StatusOr<std::unique_ptr<Trainer>> Trainer::Resume(Backend& backend, const
       .expected_gaussians = std::min(recipe.max_gaussians, recipe.by_error.target_gaussians),
       .memory_limit = size_t(recipe.memory_limit_mib) << 20,
       .smoothing_views = SmoothingViews(scene, recipe, frame),
-      .fits_surfaces = recipe.mesh};
+      .fits_surfaces = FitsSurfaces(recipe, scene)};
   ASSIGN_OR_RETURN(auto session, backend.Open(checkpoint, options));
   return std::unique_ptr<Trainer>(
       new Trainer(std::move(session), scene, recipe, frame, checkpoint));
@@ -99,7 +99,7 @@ Trainer::Trainer(std::unique_ptr<Session> session, const Scene& scene, const Rec
                  const TrainingFrame& frame, const Checkpoint& state)
     : recipe_(recipe),
       schedule_(recipe, scene, frame, ShDegreeInUse(state.values)),
-      turns_(scene.train, recipe.iterations, state.step),
+      turns_(scene.train, recipe.iterations, state),
       looks_(scene, recipe, state.looks),
       smoothing_views_(SmoothingViews(scene, recipe, frame)),
       renderer_(std::move(session), frame, recipe.filters.antialiasing),
@@ -173,6 +173,7 @@ absl::StatusOr<Checkpoint> Trainer::SaveCheckpoint() {
   ASSIGN_OR_RETURN(Checkpoint checkpoint, session().DownloadCheckpoint());
   checkpoint.step = step_;
   checkpoint.looks = looks_.looks();
+  checkpoint.turns_may_lag = turns_.may_lag();
   return checkpoint;
 }
 

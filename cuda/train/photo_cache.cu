@@ -10,12 +10,18 @@ PhotoBytes PhotoAt(const Photo& photo, const char* memory) {
     const char* start = std::exchange(memory, memory + plane.size());
     return plane.empty() ? nullptr : reinterpret_cast<const uint8_t*>(start);
   };
-  return {photo.width,       photo.height,       next(photo.rgb),
-          next(photo.alpha), next(photo.weight), next(photo.shift)};
+  return {photo.width,
+          photo.height,
+          next(photo.rgb),
+          next(photo.alpha),
+          next(photo.weight),
+          next(photo.shift),
+          {photo.depths.width, photo.depths.height, next(photo.depths.bytes)}};
 }
 
 absl::Status CopyPhoto(const Photo& photo, char* memory, cudaStream_t stream, Uploader* uploader) {
-  for (const auto* part : {&photo.rgb, &photo.alpha, &photo.weight, &photo.shift}) {
+  for (const auto* part :
+       {&photo.rgb, &photo.alpha, &photo.weight, &photo.shift, &photo.depths.bytes}) {
     if (part->empty()) continue;
     RETURN_IF_ERROR(uploader != nullptr ? uploader->Copy(*part, memory, stream)
                                         : Copy(stream, reinterpret_cast<const char*>(part->data()),
@@ -77,7 +83,7 @@ void PhotoCache::Expect(absl::Span<const Step> steps) {
   for (const absl::Span<const Step> run : {steps, absl::MakeConstSpan(later_)}) {
     for (const Step& step : run) {
       acquire(step.view);
-      if (step.surface.applies && step.surface.patch > 0) acquire(step.surface.neighbor);
+      if (step.surface.HasPatches()) acquire(step.surface.neighbor);
     }
   }
   ahead_.Expect(std::move(to_copy));

@@ -230,7 +230,7 @@ class CudaSession final : public Session {
                                    UpdateSettings& update) {
     if (!fits_surfaces_) return absl::InternalError("The session has no room for surface terms.");
     PhotoBytes neighbor{};
-    if (step.surface.patch > 0) {
+    if (step.surface.HasPatches()) {
       ASSIGN_OR_RETURN(neighbor, photos_.AcquireAlso(step.surface.neighbor, queue_.stream));
     }
     const SurfaceRaster surface = EnqueueFacets(step.viewpoint);

@@ -126,6 +126,7 @@ Problem WallProblem() {
     problem.views[view].photo.rgb = reference::SomeWaves(kWidth, kHeight, view == 0 ? 2.5 : 0);
   }
   problem.views[1].photo.weight = SomePhoto(kWidth, kHeight, true).weight;
+  problem.views[1].photo.depths = reference::SomeDepths();
   return problem;
 }
 
@@ -146,7 +147,8 @@ TEST_P(Conformance, FindsTheGradientsOfEachSurfaceTerm) {
   for (auto [name, rule] : {std::pair<std::string, SurfaceRule>{"flatten", {.flatten = 100}},
                             {"distortion", {.distortion = 100}},
                             {"normal", {.normal = 100}},
-                            {"patch", {.patch = 100, .phase = 3}}}) {
+                            {"patch", {.patch = 100, .phase = 3}},
+                            {"depth", {.depth = 100, .depth_reach = 0.05, .frame_unit = 2}}}) {
     rule.applies = true;
     rule.reach = 0.05;
     rule.neighbor_camera = reference::NeighborOf(problem.shot.view, own.width, own.height);

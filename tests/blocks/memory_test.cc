@@ -153,7 +153,7 @@ class PhotoTurnsTest : public OnDemandTest {
     const Recipe recipe = Must(MakeRecipe(
         Preset::kFast, scene, {{"iterations", steps}, {"full_size_iter", full_size_at}}));
     Schedule schedule(recipe, scene, TrainingFrame::Of(scene));
-    PhotoTurns turns(scene.train, steps, 0);
+    PhotoTurns turns(scene.train, steps, {});
     std::vector<int> views;
     std::set<int> since_weighing;
     for (int step = 0; step < steps;) {
@@ -205,6 +205,17 @@ TEST_F(PhotoTurnsTest, AShortRunStillSeesEveryPhoto) {
   example_.photos = 30;
   const std::vector<int> views = Run(/*decoding=*/9, /*steps=*/36);
   EXPECT_EQ(std::set(views.begin(), views.end()).size(), 30);
+}
+
+TEST_F(PhotoTurnsTest, ALaggingRunThatResumesWithRoomStillAwaitsAWholePass) {
+  const std::vector<View> views(10);
+  for (const bool lagged : {false, true}) {
+    PhotoTurns turns(views, kSteps, {.step = 38, .turns_may_lag = lagged});
+    turns.Pace({}, 1);
+    RefineRule rule = {.min_weight = 1};
+    turns.AwaitWholePass(rule);
+    EXPECT_EQ(rule.keeps_weights, lagged);
+  }
 }
 
 TEST(DeviceMemoryTest, JobsShareItAndWaitForOneAnother) {

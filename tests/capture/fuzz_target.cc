@@ -97,7 +97,10 @@ void ParseEveryWay(std::string_view bytes) {
     fs::remove("points.ply");
   }
   const auto size = ReadPhotoSize(bytes);
-  if (size.ok() && size->width * size->height < 100'000) DecodePhoto(bytes).IgnoreError();
+  if (size.ok() && size->width * size->height < 100'000) {
+    DecodePhoto(bytes).IgnoreError();
+    DecodeGreyPng(bytes).IgnoreError();
+  }
   ReadExif(bytes);
 }
 

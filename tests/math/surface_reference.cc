@@ -176,6 +176,14 @@ std::vector<uint8_t> SomeWaves(int width, int height, double shift) {
   return rgb;
 }
 
+DepthPlane SomeDepths() {
+  constexpr int kWidth = 9, kHeight = 7;
+  std::vector<float> inverse_depths(size_t{kWidth} * kHeight);
+  for (size_t i = 1; i < inverse_depths.size(); ++i)
+    inverse_depths[i] = (1 + 0.04F * std::sin(float(i))) / 3;
+  return DepthPlane::Of(kWidth, inverse_depths);
+}
+
 Pinhole<float> NeighborOf(const Viewpoint<double>& view, int width, int height) {
   Camera camera = view.camera.Resized(width, height);
   // Moving by 6 pixels' worth and turning back by 4 leaves about 2.

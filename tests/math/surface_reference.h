@@ -4,6 +4,7 @@
 
 #include <vector>
 
+#include "core/image/photo.h"
 #include "core/math/surface_loss.h"
 #include "tests/math/reference.h"
 
@@ -30,6 +31,8 @@ std::vector<Parameters> SurfaceBackward(const std::vector<Parameters>& model, co
 std::vector<Parameters> SomeWall(const Viewpoint<double>& view, int count, double pixels);
 // Grey waves. With a shift of 2.5 or so, they are what NeighborOf sees of that wall.
 std::vector<uint8_t> SomeWaves(int width, int height, double shift);
+// Near those of that wall in a frame whose unit is 2, with a hole.
+DepthPlane SomeDepths();
 Pinhole<float> NeighborOf(const Viewpoint<double>& view, int width, int height);
 
 }  // namespace splatkiln::reference

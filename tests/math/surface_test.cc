@@ -51,6 +51,17 @@ TEST(SurfacePixel, HasTheDepthAtWhichItBecomesHalfOpaque) {
   EXPECT_EQ(pixel.FacingNormal().z, -1);
 }
 
+TEST(DepthBytes, InterpolatesButNotAcrossEdgesOrHoles) {
+  const DepthPlane plane = DepthPlane::Of(5, {1, 1.04, 2, 2, 0});
+  const auto at = [&](float x) { return BytesOf(plane).InverseDepthAt({x / 5, 0.5}); };
+  EXPECT_FLOAT_EQ(at(0), 1);
+  EXPECT_FLOAT_EQ(at(0.75), 1.01);
+  EXPECT_EQ(at(2), 0);
+  EXPECT_EQ(at(3), 2);
+  EXPECT_EQ(at(4), 0);
+  EXPECT_EQ(at(5), 0);
+}
+
 // A network that sorts every sequence of zeros and ones sorts anything (Knuth, volume 3, 5.3.4).
 TEST(SortingNetwork, SortsEverySequenceOfZerosAndOnes) {
   constexpr int kCount = 11;  // Its halves are of every kind: even, odd and unequal.
@@ -105,11 +116,14 @@ void ExpectTrueGradients(SurfaceRule rule, double smoothing = 0) {
   const std::vector<uint8_t> other = reference::SomeWaves(kWidth, kHeight, 2.5);
   std::vector<uint8_t> weights(own.size() / 3, 200);
   std::fill_n(weights.begin(), 3 * kWidth, 0);
-  rule.reach = 0.05;
+  const DepthPlane depths = reference::SomeDepths();
+  rule.reach = rule.depth_reach = 0.05;
+  rule.frame_unit = 2;
   rule.neighbor_camera = reference::NeighborOf(shot.view, kWidth, kHeight);
-  const reference::SurfaceTerms terms = {rule,
-                                         {kWidth, kHeight, own.data(), nullptr, weights.data()},
-                                         {kWidth, kHeight, other.data()}};
+  const reference::SurfaceTerms terms = {
+      rule,
+      {kWidth, kHeight, own.data(), nullptr, weights.data(), nullptr, BytesOf(depths)},
+      {kWidth, kHeight, other.data()}};
 
   const std::vector<Parameters> gradients = reference::SurfaceBackward(wall, shot, terms);
   std::vector<Parameters> moved = wall;
@@ -130,8 +144,9 @@ TEST(SurfaceGradients, OfFlattening) { ExpectTrueGradients({.flatten = 1}); }
 TEST(SurfaceGradients, OfDistortion) { ExpectTrueGradients({.distortion = 1}); }
 TEST(SurfaceGradients, OfNormals) { ExpectTrueGradients({.normal = 1}); }
 TEST(SurfaceGradients, OfPatches) { ExpectTrueGradients({.patch = 1, .phase = 1}); }
+TEST(SurfaceGradients, OfDepths) { ExpectTrueGradients({.depth = 1}); }
 TEST(SurfaceGradients, OfAllWithThe3dFilter) {
-  ExpectTrueGradients({.flatten = 1, .distortion = 1, .normal = 1, .patch = 1}, 0.002);
+  ExpectTrueGradients({.flatten = 1, .distortion = 1, .normal = 1, .patch = 1, .depth = 1}, 0.002);
 }
 
 }  // namespace

@@ -2,20 +2,17 @@
 #include <gmock/gmock.h>
 
 #include "core/capture/small_views.h"
-#include "core/image/photo_codec.h"
 #include "core/math/pose_change.h"
 #include "core/math/quantile.h"
-#include "core/remedies/depth_seeds.h"
 #include "core/remedies/stereo_points.h"
 #include "core/train/looks/exposure.h"
 #include "core/train/looks/transients.h"
 #include "tests/model/support.h"
+#include "tests/remedies/example_depths.h"
 #include "tests/remedies/flaws.h"
 
 namespace splatkiln {
 namespace {
-
-using testing::HasSubstr;
 
 const ExampleOptions kOptions = {.width = 128, .height = 96, .photos = 20, .points = 600};
 
@@ -141,17 +138,6 @@ TEST(ReduceTest, KeepsEveryFaceOfACube) {
   EXPECT_EQ(names(100), "012345678");
 }
 
-// As shares of the true distance.
-std::vector<double> DepthErrors(const Camera& camera, absl::Span<const SeedPoint> points) {
-  std::vector<double> errors;
-  for (const SeedPoint& point : points) {
-    const Vec3d ray = point.position - camera.Center();
-    const auto hit = TraceRay(camera.Center(), Normalized(ray), kOptions.surroundings);
-    errors.push_back(std::abs(Length(ray) / hit.value_or(SurfaceHit{1}).distance - 1));
-  }
-  return errors;
-}
-
 TEST(StereoTest, PointsLieOnTheSurfacesWhateverTheExposure) {
   Scene scene = MakeExampleScene({.width = 128, .height = 96, .photos = 48, .points = 0});
   VaryExposure(scene);
@@ -185,39 +171,6 @@ TEST(StereoTest, CanBeCancelled) {
   bare.points.clear();
   EXPECT_TRUE(absl::IsCancelled(
       FindStereoPoints({.start = {.stereo_seeds = true}}, bare, [] { return true; })));
-}
-
-TEST(DepthTest, SeedsLieOnTheSurfaces) {
-  Scene scene = Clean();
-  const auto map_of = [](const View& view) { return ExampleDepthMap(kOptions, view.camera); };
-  EXPECT_EQ(Must(SeedFromDepth(scene, map_of, {.max_gaussians = 2 * 17 * 100})), 17);
-  ASSERT_GT(scene.points.size(), Clean().points.size() + 1500);
-  const auto first_views = absl::MakeConstSpan(scene.points).subspan(Clean().points.size(), 100);
-  EXPECT_LT(Quantile(DepthErrors(scene.train[0].camera, first_views), 0.9), 0.02);
-}
-
-TEST(DepthTest, MapsOfDepthRatherThanItsInverseAreRefused) {
-  Scene scene = Clean();
-  const auto map_of = [](const View& view) {
-    Photo map = ExampleDepthMap(kOptions, view.camera);
-    for (uint8_t& value : map.rgb) value = 255 - value;
-    return map;
-  };
-  EXPECT_THAT(SeedFromDepth(scene, map_of, {}).status().message(), HasSubstr("nearer is brighter"));
-}
-
-using DepthFileTest = FolderTest;
-
-TEST_F(DepthFileTest, AMapIsFoundByItsPhotosNameWithinTheRoot) {
-  View view = Clean().train[0];
-  view.name = "left/a.jpg";
-  Put("a.png", Must(EncodePng(view.photo)));
-  EXPECT_EQ(Must(ReadDepthMap(view, Path(""), Path(""))).rgb, view.photo.rgb);
-  EXPECT_TRUE(absl::IsPermissionDenied(ReadDepthMap(view, Path("root/.."), Path("root")).status()));
-  EXPECT_THAT(ReadDepthMap(view, Path("none"), {}).status().message(),
-              HasSubstr("a.png is missing"));
-  view.camera.height *= 2;
-  EXPECT_THAT(ReadDepthMap(view, Path(""), {}).status().message(), HasSubstr("the map is 128x96"));
 }
 
 }  // namespace

@@ -99,15 +99,4 @@ void PastePatches(Scene& scene) {
   }
 }
 
-Photo ExampleDepthMap(const ExampleOptions& options, const Camera& camera) {
-  const std::vector<float> depths = TraceExampleView(options, camera).depth;
-  const auto [nearest, farthest] = std::ranges::minmax(depths);
-  Photo map = {camera.width, camera.height};
-  for (const float depth : depths) {
-    const float share = (1 / depth - 1 / farthest) / (1 / nearest - 1 / farthest);
-    map.rgb.insert(map.rgb.end(), 3, uint8_t(std::lround(255 * share)));
-  }
-  return map;
-}
-
 }  // namespace splatkiln

@@ -19,7 +19,4 @@ void DisturbPoses(Capture& capture, double degrees = 0.2);
 // photo and dyed a random colour.
 void PastePatches(Scene& scene);
 
-// As a monocular network writes it: inverse depth, stretched over eight bits.
-Photo ExampleDepthMap(const ExampleOptions& options, const Camera& camera);
-
 }  // namespace splatkiln

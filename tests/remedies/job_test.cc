@@ -4,11 +4,12 @@
 #include <nlohmann/json.hpp>
 
 #include "absl/strings/str_format.h"
+#include "absl/strings/str_split.h"
 #include "common/files.h"
 #include "core/capture/readers/read_capture.h"
-#include "core/image/photo_codec.h"
 #include "core/posing/stored_poses.h"
 #include "proto/messages.h"
+#include "tests/remedies/example_depths.h"
 #include "tests/remedies/flaws.h"
 #include "tests/service/cluster.h"
 
@@ -120,20 +121,52 @@ TEST_F(RemedyJobTest, ACaptureWithoutPointsGetsSome) {
   EXPECT_THAT(LogOf(id), HasSubstr("points by matching the photos"));
 }
 
-TEST_F(RemedyJobTest, DepthMapsAddGaussiansAndAMissingOneIsNamed) {
-  const ExampleOptions options = {.width = 48, .height = 36, .photos = 16};
-  for (int i = 0; i < options.photos; ++i) {
-    PutFile(scene() / absl::StrFormat("depths/%03d.png", i),
-            Must(EncodePng(ExampleDepthMap(options, ExampleCamera(options, i)))));
+class DepthJobTest : public RemedyJobTest {
+ protected:
+  v1::JobSpec WithDepths(DepthKind kind, int points, int iterations) {
+    const ExampleOptions options = {.width = 64, .height = 48, .photos = 32, .points = points};
+    RemoveTree(scene());
+    Must(WriteExampleScene(options, ExampleFormat::kColmapBinary, scene()));
+    const Reconstruction model = Must(ReadCapture(CaptureFiles(), scene(), "")).reconstruction;
+    for (const PosedPhoto& photo : model.photos) {
+      PutFile(scene() / "depths" / photo.name,
+              GreyPng(*ExampleDepthMaps(options, kind)({photo.name, model.LensOf(photo)})));
+    }
+    v1::JobSpec spec = Spec("", iterations);
+    spec.mutable_options()->set_depths("depths");
+    return spec;
   }
-  v1::JobSpec spec = Spec("", 1);
-  spec.mutable_options()->set_depths("depths");
+};
+
+TEST_F(DepthJobTest, MapsAddGaussiansAndAMissingOneIsNamed) {
+  const v1::JobSpec spec = WithDepths(DepthKind::kInverse, 2000, 1);
   StartServer();
   StartWorker();
   EXPECT_GT(WaitUntilEnded(Submit(spec)).metrics().at("gaussians"), 5000);
 
   RemoveTree(scene() / "depths/007.png");
   EXPECT_THAT(WaitUntilEnded(Submit(spec)).DebugString(), HasSubstr("depths/007.png is missing"));
+}
+
+TEST_F(DepthJobTest, ASensorsMapsNeedNoPointsAndStillGuideAfterAPause) {
+  v1::JobSpec spec = WithDepths(DepthKind::kMillimetres, 0, 400);
+  spec.mutable_options()->set_max_gaussians(3000);
+  StartServer();
+  const std::string paused = SubmitAndInterrupt(spec);
+  EXPECT_TRUE(ResultOf(paused, "model.ply") == ResultOf(Submit(spec), "model.ply"));
+  EXPECT_GT(nlohmann::json::parse(ResultOf(paused, "metrics.json")).at("resumed_from_step"), 0);
+}
+
+TEST_F(DepthJobTest, EachBlockReadsItsMaps) {
+  v1::JobSpec spec = WithDepths(DepthKind::kMillimetres, 2000, 200);
+  spec.mutable_options()->set_max_gaussians(3000);
+  spec.mutable_options()->set_blocks("2");
+  StartServer();
+  StartWorker();
+  const std::string id = Submit(spec);
+  EXPECT_EQ(WaitUntilEnded(id).metrics().at("blocks"), 2);
+  const std::vector<std::string> around = absl::StrSplit(LogOf(id), " views have depths");
+  EXPECT_EQ(around.size() - 1, 4) << "The coarse model, two blocks, and their seams";
 }
 
 }  // namespace

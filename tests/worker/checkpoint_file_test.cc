@@ -64,11 +64,13 @@ TEST_F(CheckpointFileTest, ComesBackAsWritten) {
   written.state.looks.resize(3);
   written.state.looks[1].exposure.level.y = 0.25F;
   written.state.looks[2].passers_by.Add(77);
+  written.state.turns_may_lag = true;
   Must(WriteCheckpoint(written, Path("file")));
   const CheckpointFile file = Must(ReadCheckpoint(Path("file")));
   ExpectExample(file);
   EXPECT_TRUE(SameBytes(file.state.statistics, written.state.statistics));
   EXPECT_TRUE(SameBytes(file.state.looks, written.state.looks));
+  EXPECT_TRUE(file.state.turns_may_lag);
 }
 
 // Every release must open the checkpoints of those before it. Never change a fixture; add one.

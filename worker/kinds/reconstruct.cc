@@ -11,15 +11,17 @@
 #include "core/model/formats/ply.h"
 #include "core/recipe/brightness.h"
 #include "core/recipe/presets.h"
+#include "core/remedies/depth_seeds.h"
 #include "core/remedies/stereo_points.h"
 #include "core/train/lines_up.h"
+#include "core/train/seed_model.h"
 #include "proto/job_options.h"
 #include "worker/blocks.h"
 #include "worker/extras.h"
 #include "worker/given_poses.h"
+#include "worker/job_depths.h"
 #include "worker/job_poses.h"
 #include "worker/job_recipe.h"
-#include "worker/job_seeds.h"
 #include "worker/kinds/all_kinds.h"
 #include "worker/kinds/model_jobs.h"
 #include "worker/metrics_json.h"
@@ -44,8 +46,9 @@ class ReconstructJob {
     Training training(job_, {}, metrics_, &outputs_);
     RETURN_IF_ERROR(PlanTraining(capture, training));
     RETURN_IF_ERROR(CheckOptionsSuitScene());
+    RETURN_IF_ERROR(AddAndCheckJobDepths(job_, capture, scene_));
     if (!training.resumes()) {
-      ASSIGN_OR_RETURN(model_, FirstModel(capture));
+      ASSIGN_OR_RETURN(model_, FirstModel());
     }
     job_.Info(absl::StrFormat("training %d steps on %d photos; %d are held out", recipe_.iterations,
                               scene_.train.size(), scene_.test.size()));
@@ -136,13 +139,17 @@ class ReconstructJob {
     return absl::OkStatus();
   }
 
-  absl::StatusOr<Model> FirstModel(const PreparedCapture& capture) {
-    RETURN_IF_ERROR(FindStereoPoints(recipe_, scene_, [&] { return job_.stop_requested(); }));
+  absl::StatusOr<Model> FirstModel() {
+    const auto cancelled = [&] { return job_.stop_requested(); };
+    RETURN_IF_ERROR(FindStereoPoints(recipe_, scene_, cancelled));
     if (!scene_.stereo_points.empty()) {
       job_.Info(
           absl::StrFormat("found %d points by matching the photos", scene_.stereo_points.size()));
     }
-    if (!job_.HasInput("model")) return SeedJobModel(job_, capture, scene_, recipe_);
+    if (!job_.HasInput("model")) {
+      ASSIGN_OR_RETURN(const auto from_depths, DepthSeeds(scene_, recipe_, cancelled));
+      return SeedModel(scene_, recipe_, from_depths);
+    }
     ASSIGN_OR_RETURN(Model model, LoadJobModel(job_));
     ASSIGN_OR_RETURN(const bool lines_up, LinesUp(*OpenCpuBackend(), model, scene_));
     if (lines_up) return model;
