@@ -54,6 +54,7 @@ The words act in order:
   off            train without them
   exposure, vignetting, transients, poses
                  train on the clean capture, and on the flawed one without and with remedies
+  true-masks     train with just the pixels of `transients` masked, which no remedy can beat
   no-points      train from the capture's points, from random ones, and from those of stereo
   aliasing       train with and without the filters, and score at a quarter of the size
   zoom           the same, but train at a quarter of the size and score at the full one
@@ -77,6 +78,21 @@ std::map<std::string, Flaw> FlawsOfPhotos() {
           {"vignetting",
            {[](Scene& scene) { VaryVignetting(scene); }, {{"even_exposure", kLookWithShading}}}},
           {"transients", {PastePatches}}};
+}
+
+Scene WithPatchesMasked(const Scene& clean) {
+  Scene flawed = clean;
+  PastePatches(flawed);
+  for (size_t view = 0; view < clean.train.size(); ++view) {
+    const std::vector<uint8_t>& before = clean.train[view].photo.rgb;
+    Photo& photo = flawed.train[view].photo;
+    std::vector<uint8_t> untouched(before.size() / 3, 255);
+    for (size_t i = 0; i < before.size(); ++i) {
+      if (before[i] != photo.rgb[i]) untouched[i / 3] = 0;
+    }
+    MultiplyPlane(photo.weight, untouched);
+  }
+  return flawed;
 }
 
 Scene Quartered(Scene scene) {
@@ -134,6 +150,8 @@ class Bench {
     if (word == "add-depths") return AddDepthsOfScene();
     if (word == "adjust") return AdjustScene();
     if (word == "poses") return RecoverPoses();
+    if (word == "true-masks")
+      return Train("masked", WithPatchesMasked(scene_), preset_, kRemediesOff).status();
     if (word == "no-points") return NoPoints();
 
     const auto flaws = FlawsOfPhotos();
