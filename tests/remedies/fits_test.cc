@@ -93,7 +93,7 @@ TEST(TransientTest, SheenAndTheModelsHazeAreNoPassersBy) {
       }
       all.push_back(FindDisagreement(view, render, {}, {}));
     }
-    return MaskedShare(MaskTransients(all, 0, FindNeighbors(Clean().train, 8)[0]));
+    return MaskedShare(MaskTransients(all, 0, FindNeighbors(Clean().train, 8)[0], 2));
   };
   EXPECT_GT(masked_share(/*in_photo=*/true, /*softness=*/1), 0.15);
   EXPECT_EQ(masked_share(/*in_photo=*/true, /*softness=*/25), 0);
@@ -117,9 +117,13 @@ TEST(TransientTest, PatchesAreMaskedButNotWhatTheModelGetsWrongEverywhere) {
   const Neighbors neighbors = FindNeighbors(scene.train, 8);
   double patched = 0, untouched = 0;
   for (size_t i = 0; i < all.size(); ++i)
-    (i % 3 == 0 ? patched : untouched) += MaskedShare(MaskTransients(all, i, neighbors[i]));
+    (i % 3 == 0 ? patched : untouched) += MaskedShare(MaskTransients(all, i, neighbors[i], 2));
   EXPECT_GT(patched / 6, 0.07);  // Six photos, of which patches cover up to 15%.
   EXPECT_LT(untouched / 11, 0.01);
+
+  const int nearest = neighbors[3][0];
+  EXPECT_EQ(MaskedShare(MaskTransients(all, 3, {nearest}, 2)), 0);
+  EXPECT_GT(MaskedShare(MaskTransients(all, 3, {nearest}, 1)), 0.03);
 }
 
 TEST(ReduceTest, KeepsEveryFaceOfACube) {

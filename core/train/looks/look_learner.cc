@@ -47,6 +47,11 @@ std::vector<int> ReviewSteps(int iterations, int views) {
   return steps;
 }
 
+bool HasExposure(const Look& look) { return Length(look.exposure.level) > 0; }
+bool HasPassersBy(const Look& look) {
+  return std::ranges::any_of(look.passers_by.words, std::identity());
+}
+
 // `looks` is empty, or has one for each view.
 absl::StatusOr<Findings> Examine(const std::vector<View>& views, absl::Span<const Look> looks,
                                  Vec3f background, Recipe::Looks use, LookLearner::Draw draw) {
@@ -73,9 +78,14 @@ absl::StatusOr<Findings> Examine(const std::vector<View>& views, absl::Span<cons
     };
     ParallelFor(renders.size(), fit, /*grain=*/1);
   }
+  // One photo's word is too little to show that a capture has passers-by. Once it is known to, that
+  // finds those which hide what only two photos see.
+  const int witnesses = std::ranges::any_of(looks, HasPassersBy) ? 1 : 2;
   ParallelFor(
       seeks_transients ? count : 0,
-      [&](size_t i) { found.passers_by[i] = MaskTransients(disagreements, i, found.neighbors[i]); },
+      [&](size_t i) {
+        found.passers_by[i] = MaskTransients(disagreements, i, found.neighbors[i], witnesses);
+      },
       /*grain=*/1);
   return found;
 }
@@ -98,11 +108,6 @@ Remedies Needed(const Findings& found) {
   return {ErraticStops(found.exposures, found.neighbors) >
               std::max(kErraticStops, kErraticShare * SpreadInStops(found.exposures)),
           masked > kTransientShare || most_in_one > kLoneTransientShare};
-}
-
-bool HasExposure(const Look& look) { return Length(look.exposure.level) > 0; }
-bool HasPassersBy(const Look& look) {
-  return std::ranges::any_of(look.passers_by.words, std::identity());
 }
 
 // A remedy that was found needed once goes on.

@@ -38,9 +38,8 @@ cv::Mat1b Edges(const cv::Mat3f& colors) {
 
 // Whether most of the neighbours that see this pixel's point have a far smaller error there.
 bool StandsAlone(absl::Span<const Disagreement> all, const Disagreement& own, int x, int y,
-                 absl::Span<const int> neighbors) {
+                 absl::Span<const int> neighbors, int fewest_witnesses) {
   constexpr double kSameSurface = 0.2;
-  constexpr int kFewestWitnesses = 2;
   const Camera& camera = own.camera;
   const Vec3d point = camera.rotation.TransposeTimes(
       Unproject<double>(camera, {Middle(x), Middle(y)}, own.depth(y, x)) - camera.translation);
@@ -57,7 +56,7 @@ bool StandsAlone(absl::Span<const Disagreement> all, const Disagreement& own, in
     ++witnesses;
     if (other.error(at) * kOverNeighbors < own.error(y, x)) ++against;
   }
-  return against >= kFewestWitnesses && 2 * against > witnesses;
+  return against >= fewest_witnesses && 2 * against > witnesses;
 }
 
 }  // namespace
@@ -91,13 +90,13 @@ Disagreement FindDisagreement(const View& view, const Frame& render, const Expos
 }
 
 CellMask MaskTransients(absl::Span<const Disagreement> all, size_t view,
-                        absl::Span<const int> neighbors) {
+                        absl::Span<const int> neighbors, int fewest_witnesses) {
   const Disagreement& own = all[view];
   cv::Mat1b suspect(own.error.size(), 0);
   for (int y = 0; y < suspect.rows; ++y) {
     for (int x = 0; x < suspect.cols; ++x) {
       if (own.error(y, x) > kVisibleError && own.depth(y, x) > 0 &&
-          StandsAlone(all, own, x, y, neighbors)) {
+          StandsAlone(all, own, x, y, neighbors, fewest_witnesses)) {
         suspect(y, x) = 255;
       }
     }

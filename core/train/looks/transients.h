@@ -22,10 +22,10 @@ Disagreement FindDisagreement(const View& view, const Frame& render, const Expos
                               Vec3f background);
 
 // Masks the regions where `view` disagrees with the model while its neighbours agree with it. What
-// the model draws badly in every view, what no neighbour sees, and what has no outline in the
+// the model draws badly in every view, what too few neighbours see, and what has no outline in the
 // photo, such as sheen and the model's own haze, is kept.
 CellMask MaskTransients(absl::Span<const Disagreement> all, size_t view,
-                        absl::Span<const int> neighbors);
+                        absl::Span<const int> neighbors, int fewest_witnesses);
 
 // Of the picture, less that share of each side.
 double MaskedShare(const CellMask& mask, double margin = 0);
